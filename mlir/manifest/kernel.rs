@@ -1,0 +1,93 @@
+//! What is recorded of each kernel, to launch it and to inspect it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The kernel's symbol in PTX, or its entry point in SPIR-V.
+    pub name: String,
+    /// The [`Binary::module`](crate::Binary::module) that holds it.
+    pub module: String,
+    /// The parameters that host code passes. The status word of `asserts` is not among them.
+    pub parameters: Vec<Parameter>,
+    /// `None` if host code chooses the block at each launch.
+    pub block: Option<[u32; 3]>,
+    /// How the grid follows from the sizes, for people to read.
+    pub grid: String,
+    /// The schedule, for people to read.
+    pub schedule: String,
+    /// The operations of the source that the kernel computes.
+    pub sources: Vec<Location>,
+    /// Shared memory that the kernel declares.
+    pub shared_bytes: u32,
+    /// Dynamic shared memory, where the compiler knows it. The launch gives the amount in force.
+    pub dynamic_shared_bytes: u32,
+    pub registers: Option<u32>,
+    pub spill_bytes: Option<u32>,
+    /// If there are any, the kernel takes one more buffer after its parameters: a 32-bit status
+    /// word. A thread that fails `asserts[i]` stores `i + 1` there, and avoids the faulty access.
+    pub asserts: Vec<Assert>,
+    pub vulkan: Option<VulkanNeeds>,
+}
+
+/// On Vulkan the n-th buffer is binding n of set 0, and the scalars are push constants, in order
+/// and naturally aligned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parameter {
+    Buffer,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Parameter {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::I32 | Self::F32 => 4,
+            Self::Buffer | Self::I64 | Self::F64 => 8,
+        }
+    }
+}
+
+/// A check that a kernel makes as it runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assert {
+    pub message: String,
+    pub location: Option<Location>,
+}
+
+impl fmt::Display for Assert {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = &self.location {
+            write!(f, "{location}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// A place in the source program.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// What a Vulkan device must offer to run a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct VulkanNeeds {
+    /// SPIR-V capabilities, spelled as in its specification: `Int8`, `GroupNonUniformShuffle`.
+    pub capabilities: Vec<String>,
+    /// 0 or 1 if the kernel does not use subgroups.
+    pub min_subgroup_size: u32,
+}

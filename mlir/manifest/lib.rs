@@ -1,0 +1,96 @@
+//! What the compiler and the runtime agree on: the description of a library, how it is stored,
+//! and how the library's host code calls the runtime.
+//!
+//! This crate must not know of LLVM or of any driver. Readers ignore fields that they do not
+//! know, so a new optional field needs no new [`FORMAT_VERSION`].
+
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod kernel;
+mod signature;
+mod storage;
+
+use serde::{Deserialize, Serialize};
+
+pub use kernel::{Assert, Kernel, Location, Parameter, VulkanNeeds};
+pub use signature::{Element, Type};
+pub use storage::{FORMAT_VERSION, ReadError, SECTION, is_library};
+
+/// The contents of a compiled library.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The program that wrote the library, and its version.
+    pub producer: String,
+    /// How many functions of [`abi::Table`] the host code may call.
+    pub runtime_functions: u32,
+    pub entries: Vec<Entry>,
+    pub variants: Vec<Variant>,
+}
+
+impl Manifest {
+    pub fn new(entries: Vec<Entry>, variants: Vec<Variant>) -> Self {
+        Self {
+            producer: format!("drykiln {}", env!("CARGO_PKG_VERSION")),
+            runtime_functions: abi::FUNCTION_COUNT,
+            entries,
+            variants,
+        }
+    }
+}
+
+/// A public function of the program, with the signature that its source gave it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub arguments: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+/// The whole program, compiled for one target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    /// A target's name, or [`Variant::CPU`]. It is text so that a runtime can pass over a target
+    /// that it does not know.
+    pub target: String,
+    /// The exported symbol of each entry's [`abi::HostFunction`], in the order of the entries.
+    pub host_functions: Vec<String>,
+    /// Host code names a kernel by its position here.
+    pub kernels: Vec<Kernel>,
+    pub binaries: Vec<Binary>,
+}
+
+impl Variant {
+    /// The target of a variant that has no kernels, and whose buffers are host memory.
+    pub const CPU: &str = "cpu";
+
+    /// The code of `module` in `format`, if the variant holds it.
+    pub fn binary(&self, module: &str, format: Format) -> Option<&[u8]> {
+        self.binaries
+            .iter()
+            .find(|binary| binary.module == module && binary.format == format)
+            .map(|binary| binary.data.as_slice())
+    }
+}
+
+/// One module of device code in one format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Binary {
+    /// What [`Kernel::module`] refers to. A module's PTX and cubin share a name.
+    pub module: String,
+    pub format: Format,
+    /// Stored after the JSON. PTX has no closing zero byte; SPIR-V is little-endian.
+    #[serde(skip)]
+    pub data: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Ptx,
+    Cubin,
+    Spirv,
+    /// A format from a later compiler, which no device of this runtime loads.
+    #[serde(other)]
+    Unknown,
+}
