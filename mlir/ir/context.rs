@@ -1,0 +1,147 @@
+//! The owner of all IR.
+
+use std::{cell::RefCell, collections::HashSet, ffi::c_void, rc::Rc, sync::Once};
+
+use drykiln_bridge::ffi;
+use mlir_sys::{MlirBlock, MlirContext, MlirDiagnostic, MlirLogicalResult, MlirOperation};
+
+use crate::{Diagnostic, Error, Result, Severity, text};
+
+type Inbox = RefCell<Vec<Diagnostic>>;
+
+/// Owns every op, type and attribute made in it, and collects their diagnostics.
+///
+/// A context stays on the thread that made it. To work in parallel, give each thread its own.
+pub struct Context {
+    pub(crate) raw: MlirContext,
+    /// Behind a pointer, because MLIR's handler keeps its address.
+    inbox: Rc<Inbox>,
+    /// Every op and block that has been without a parent. Those that still are when the context
+    /// ends are freed then.
+    loose_ops: RefCell<HashSet<*mut c_void>>,
+    loose_blocks: RefCell<Vec<MlirBlock>>,
+}
+
+impl Context {
+    /// A context that knows drykiln's dialects and passes. Dialects load when first used.
+    pub fn new() -> Self {
+        static PASSES: Once = Once::new();
+        PASSES.call_once(ffi::register_passes);
+
+        let raw = call!(mlirContextCreateWithThreading(false));
+        let inbox = Rc::new(Inbox::default());
+        // SAFETY: the context is fresh, and `drop` destroys it before the inbox.
+        unsafe {
+            ffi::configure_context(raw.ptr.cast());
+            let address = Rc::as_ptr(&inbox).cast_mut().cast();
+            mlir_sys::mlirContextAttachDiagnosticHandler(raw, Some(receive), address, None);
+        }
+        Self {
+            raw,
+            inbox,
+            loose_ops: RefCell::default(),
+            loose_blocks: RefCell::default(),
+        }
+    }
+
+    /// For calls that this crate does not wrap.
+    pub fn raw(&self) -> MlirContext {
+        self.raw
+    }
+
+    /// Keeps a warning or a remark for [`Self::take_diagnostics`].
+    pub fn report(&self, diagnostic: Diagnostic) {
+        self.inbox.borrow_mut().push(diagnostic);
+    }
+
+    /// Everything reported since the last call that was not returned as an [`Error`].
+    pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
+        self.inbox.take()
+    }
+
+    /// Runs `action`, which calls into MLIR, and returns the errors that MLIR reports meanwhile.
+    ///
+    /// An error counts even if `action` succeeds, as some upstream passes report one and carry on.
+    /// `unexplained` describes a failure that came with no error.
+    pub fn capture<T>(
+        &self,
+        action: impl FnOnce() -> Option<T>,
+        unexplained: impl FnOnce() -> Error,
+    ) -> Result<T> {
+        let start = self.inbox.borrow().len();
+        let outcome = action();
+        let errors: Vec<_> = self
+            .inbox
+            .borrow_mut()
+            .extract_if(start.., |found| found.severity == Severity::Error)
+            .collect();
+        let mut errors = errors.into_iter();
+        match errors.next() {
+            Some(first) => Err(errors.fold(first, Diagnostic::with_note)),
+            None => outcome.ok_or_else(unexplained),
+        }
+    }
+
+    /// Loads the dialect that `op_name` belongs to, and says whether it has that op.
+    pub(crate) fn load_op(&self, op_name: &str) -> bool {
+        let is_known = || {
+            call!(mlirContextIsRegisteredOperation(
+                self.raw,
+                text::lend(op_name)
+            ))
+        };
+        is_known() || {
+            let dialect = op_name.split('.').next().unwrap_or_default();
+            call!(mlirContextGetOrLoadDialect(self.raw, text::lend(dialect)));
+            is_known()
+        }
+    }
+
+    pub(crate) fn adopt_op(&self, op: MlirOperation) {
+        self.loose_ops.borrow_mut().insert(op.ptr);
+    }
+
+    pub(crate) fn adopt_block(&self, block: MlirBlock) {
+        self.loose_blocks.borrow_mut().push(block);
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        use mlir_sys::*;
+        // SAFETY: no handle outlives `self`, and each loose op or block is given one owner. They
+        // may use each other's values, so they go into one region, which clears every operand
+        // before it frees anything.
+        unsafe {
+            let region = mlirRegionCreate();
+            let heap = mlirBlockCreate(0, std::ptr::null(), std::ptr::null());
+            mlirRegionAppendOwnedBlock(region, heap);
+            for ptr in self.loose_ops.take() {
+                let op = MlirOperation { ptr };
+                if mlirOperationGetBlock(op).ptr.is_null() {
+                    mlirBlockAppendOwnedOperation(heap, op);
+                }
+            }
+            for block in self.loose_blocks.take() {
+                if mlirBlockGetParentRegion(block).ptr.is_null() {
+                    mlirRegionAppendOwnedBlock(region, block);
+                }
+            }
+            mlirRegionDestroy(region);
+            mlirContextDestroy(self.raw);
+        }
+    }
+}
+
+unsafe extern "C" fn receive(diagnostic: MlirDiagnostic, inbox: *mut c_void) -> MlirLogicalResult {
+    // SAFETY: `Context::new` registered this address, and the inbox outlives the handler.
+    let inbox = unsafe { &*inbox.cast::<Inbox>() };
+    inbox.borrow_mut().push(Diagnostic::copy_of(diagnostic));
+    MlirLogicalResult { value: 1 }
+}

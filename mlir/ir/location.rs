@@ -1,0 +1,115 @@
+//! Where in the source an op came from.
+
+use std::{collections::HashSet, fmt, iter};
+
+use mlir_sys::MlirLocation;
+
+use crate::{Context, Diagnostic, Error, Severity, text};
+
+/// A place in a file. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Position {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+handle! {
+    /// A position, several fused together, or nothing known.
+    Location(MlirLocation)
+}
+printed_by!(Location, mlirLocationPrint);
+
+impl<'c> Location<'c> {
+    pub fn unknown(context: &'c Context) -> Self {
+        Self::wrap(context, call!(mlirLocationUnknownGet(context.raw)))
+    }
+
+    pub fn new(context: &'c Context, file: &str, line: u32, column: u32) -> Self {
+        let file = text::lend(file);
+        let raw = call!(mlirLocationFileLineColGet(context.raw, file, line, column));
+        Self::wrap(context, raw)
+    }
+
+    pub fn fused(context: &'c Context, parts: impl IntoIterator<Item = Self>) -> Self {
+        let parts: Vec<_> = parts.into_iter().map(|part| part.raw).collect();
+        let raw = call!(mlirLocationFusedGet(
+            context.raw,
+            parts.len() as isize,
+            parts.as_ptr(),
+            mlir_sys::mlirAttributeGetNull()
+        ));
+        Self::wrap(context, raw)
+    }
+
+    /// The first of [`Self::positions`].
+    pub fn position(self) -> Option<Position> {
+        positions(self.raw).next()
+    }
+
+    /// Every position within, each once, with a callee before its caller.
+    pub fn positions(self) -> Vec<Position> {
+        positions(self.raw).collect()
+    }
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Diagnostic::new(Severity::Error, self.position(), message)
+    }
+
+    /// For [`Diagnostic::with_note`].
+    pub fn note(self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Severity::Note, self.position(), message)
+    }
+
+    pub fn warn(self, message: impl Into<String>) {
+        let warning = Diagnostic::new(Severity::Warning, self.position(), message);
+        self.context.report(warning);
+    }
+
+    pub fn remark(self, message: impl Into<String>) {
+        let remark = Diagnostic::new(Severity::Remark, self.position(), message);
+        self.context.report(remark);
+    }
+}
+
+/// Iterative, since inlining nests locations as deeply as the input nests calls.
+pub(crate) fn positions(root: MlirLocation) -> impl Iterator<Item = Position> {
+    let mut pending = vec![root];
+    let mut seen = HashSet::new();
+    iter::from_fn(move || {
+        while let Some(raw) = pending.pop() {
+            if !seen.insert(raw.ptr) {
+                continue;
+            }
+            if call!(mlirLocationIsAFileLineColRange(raw)) {
+                return Some(position(raw));
+            } else if call!(mlirLocationIsAName(raw)) {
+                pending.push(call!(mlirLocationNameGetChildLoc(raw)));
+            } else if call!(mlirLocationIsACallSite(raw)) {
+                pending.push(call!(mlirLocationCallSiteGetCaller(raw)));
+                pending.push(call!(mlirLocationCallSiteGetCallee(raw)));
+            } else if call!(mlirLocationIsAFused(raw)) {
+                let mut parts = vec![raw; call!(mlirLocationFusedGetNumLocations(raw)) as usize];
+                call!(mlirLocationFusedGetLocations(raw, parts.as_mut_ptr()));
+                pending.extend(parts.into_iter().rev());
+            }
+        }
+        None
+    })
+}
+
+fn position(file_line_column: MlirLocation) -> Position {
+    let raw = file_line_column;
+    let file = call!(mlirLocationFileLineColRangeGetFilename(raw));
+    Position {
+        file: text::copy(call!(mlirIdentifierStr(file))),
+        line: call!(mlirLocationFileLineColRangeGetStartLine(raw)) as u32,
+        column: call!(mlirLocationFileLineColRangeGetStartColumn(raw)) as u32,
+    }
+}
