@@ -48,6 +48,13 @@ impl<'c> Location<'c> {
         Self::wrap(context, raw)
     }
 
+    /// This place, as reached by a call at `caller`.
+    #[must_use]
+    pub fn called_from(self, caller: Self) -> Self {
+        let raw = call!(mlirLocationCallSiteGet(self.raw, caller.raw));
+        Self::wrap(self.context, raw)
+    }
+
     /// The first of [`Self::positions`].
     pub fn position(self) -> Option<Position> {
         positions(self.raw).next()

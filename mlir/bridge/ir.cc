@@ -1,0 +1,61 @@
+#include "mlir/bridge/bridge.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+
+Operation *drykiln::parse_module(MLIRContext *context,
+                                 rust::Slice<const uint8_t> source,
+                                 rust::Str name) {
+  // Text needs a zero after its end, and bytecode needs the alignment of its
+  // resources, so parse a copy that has both.
+  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      source.size(), StringRef(name.data(), name.size()), llvm::Align(4096));
+  if (!buffer)
+    return nullptr;
+  std::copy_n(source.data(), source.size(), buffer->getBufferStart());
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(buffer), llvm::SMLoc());
+  return parseSourceFile<ModuleOp>(sources, ParserConfig(context)).release();
+}
+
+void drykiln::drop_all_references(Operation *op) { op->dropAllReferences(); }
+
+void drykiln::set_location(Operation *op, const AttributeStorage *location) {
+  op->setLoc(cast<LocationAttr>(Attribute(location)));
+}
+
+bool drykiln::scalar_bits(const AttributeStorage *attribute, uint64_t &bits) {
+  APInt value;
+  if (auto integer = dyn_cast<IntegerAttr>(Attribute(attribute)))
+    value = integer.getValue();
+  else if (auto real = dyn_cast<FloatAttr>(Attribute(attribute)))
+    value = real.getValue().bitcastToAPInt();
+  else
+    return false;
+  if (value.getBitWidth() > 64)
+    return false;
+  bits = value.getZExtValue();
+  return true;
+}
+
+rust::Slice<const uint8_t>
+drykiln::dense_data(const AttributeStorage *attribute) {
+  ArrayRef<char> data;
+  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(Attribute(attribute)))
+    data = dense.getRawData();
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(Attribute(attribute)))
+    if (AsmResourceBlob *blob = resource.getRawHandle().getBlob())
+      data = blob->getData();
+  return {reinterpret_cast<const uint8_t *>(data.data()), data.size()};
+}
+
+const AttributeStorage *
+drykiln::dense_element(const AttributeStorage *attribute, uint64_t index) {
+  auto dense = cast<DenseElementsAttr>(Attribute(attribute));
+  return (*(dense.value_begin<Attribute>() + index)).getImpl();
+}

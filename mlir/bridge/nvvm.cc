@@ -1,0 +1,20 @@
+#include "mlir/bridge/nvvm.h"
+
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/IR/MLIRContext.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+
+#include <mutex>
+
+using namespace mlir;
+
+void drykiln::register_nvvm(MLIRContext *context) {
+  static std::once_flag passes;
+  std::call_once(passes, [] {
+    registerPass([] { return createConvertGpuOpsToNVVMOps(); });
+    registerPass([] { return createConvertNVVMToLLVMPass(); });
+  });
+  registerNVVMDialectTranslation(*context);
+}

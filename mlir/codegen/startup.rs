@@ -1,0 +1,70 @@
+//! LLVM's process-wide state.
+
+use std::ffi::{CStr, c_char};
+use std::sync::{Once, OnceLock};
+
+/// Settings that LLVM takes only as command-line options.
+const OPTIONS: &[&CStr] = &[
+    c"drykiln",
+    // Addresses in shared memory then take one register, not two.
+    #[cfg(feature = "nvptx")]
+    c"-nvptx-short-ptr",
+    // libdevice asks whether to divide and take square roots exactly, and assumes not.
+    #[cfg(feature = "nvptx")]
+    c"-nvvm-reflect-add=__CUDA_PREC_DIV=1,__CUDA_PREC_SQRT=1",
+];
+
+/// Initialises the LLVM targets that this build holds, and no others.
+///
+/// A program calls this as it starts, before it has threads. Later calls do nothing.
+pub fn initialize() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // Calling LLVM directly, not through inkwell, leaves the disassemblers unlinked.
+        macro_rules! initialize {
+            ($($function:ident),*) => {
+                // SAFETY: these only fill LLVM's registry, and `Once` keeps other threads out.
+                unsafe { $(llvm_sys::target::$function();)* }
+            };
+        }
+        initialize!(
+            LLVMInitializeX86TargetInfo,
+            LLVMInitializeX86Target,
+            LLVMInitializeX86TargetMC,
+            LLVMInitializeX86AsmPrinter
+        );
+        #[cfg(feature = "nvptx")]
+        initialize!(
+            LLVMInitializeNVPTXTargetInfo,
+            LLVMInitializeNVPTXTarget,
+            LLVMInitializeNVPTXTargetMC,
+            LLVMInitializeNVPTXAsmPrinter
+        );
+
+        let options: Vec<_> = OPTIONS.iter().map(|option| option.as_ptr()).collect();
+        let count = options.len() as i32;
+        // SAFETY: every string is static and ends in a zero.
+        unsafe {
+            llvm_sys::support::LLVMParseCommandLineOptions(count, options.as_ptr(), c"".as_ptr());
+        }
+    });
+}
+
+/// Has `handler` end the process when LLVM meets an error that it cannot return from. LLVM would
+/// otherwise abort. Only the first call counts.
+pub fn on_fatal_error(handler: fn(&str) -> !) {
+    static HANDLER: OnceLock<fn(&str) -> !> = OnceLock::new();
+
+    extern "C" fn forward(reason: *const c_char) {
+        // SAFETY: LLVM passes a string that ends in a zero.
+        let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
+        if let Some(handler) = HANDLER.get() {
+            handler(reason.trim_end());
+        }
+    }
+
+    if HANDLER.set(handler).is_ok() {
+        // SAFETY: `forward` lives as long as the process, and is installed once.
+        unsafe { inkwell::support::error_handling::install_fatal_error_handler(forward) }
+    }
+}
