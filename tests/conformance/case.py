@@ -1,0 +1,154 @@
+"""Reads case files: a program whose comments say how to feed and judge it.
+
+docs/testing.md describes the directives.
+"""
+
+import fnmatch
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tests.conformance import template, vocabulary
+from tests.conformance.compare import mismatch
+from tests.conformance.elements import Array, Type, cast
+
+CASES = Path(__file__).parent.parent / "cases"
+
+_DIRECTIVE = re.compile(r"^// ([A-Z]{3,})(?: (\w+))?: *(.*)$", re.M)
+_KEYWORDS = {"CASE", "INPUT", "LET", "EXPECT", "TOLERANCE"}
+_KEYWORDS |= {"KERNELS", "SCHEDULE", "NEEDS", "FAILS"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One file with one choice of its parameters, named GROUP/FILE.VARIANT."""
+
+    name: str
+    text: str
+    parameters: template.Parameters
+    dynamic: frozenset[str]
+
+    @property
+    def is_full_size(self) -> bool:
+        return self.name.endswith(".full")
+
+    @property
+    def needs_libdevice(self) -> bool:
+        return self.directive("NEEDS") == "libdevice"
+
+    @property
+    def tolerance(self) -> float:
+        return float(self.evaluate(self.directive("TOLERANCE") or "0"))
+
+    def directives(self, keyword: str) -> list[tuple[str, str]]:
+        found = _DIRECTIVE.findall(self.text)
+        return [(label, value) for word, label, value in found if word == keyword]
+
+    def directive(self, keyword: str) -> str | None:
+        """The value labelled with this variant's name, or else the one with no label."""
+        values = dict(self.directives(keyword))
+        return values.get(self.name.partition(".")[2], values.get(""))
+
+    def evaluate(self, expression: str, **names: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return eval(expression, {**vocabulary.REFERENCE, **self.parameters} | names)
+
+    def program(self) -> str:
+        return template.render(self.text, self.parameters, self.dynamic)
+
+    def signature(self) -> tuple[dict[str, Type], list[Type]]:
+        main = template.MAIN.search(template.render(self.text, self.parameters))
+        if not main:
+            raise ValueError(f"{self.name} has no @main")
+        arguments = template.ARGUMENT.findall(main[1])
+        results = re.findall(r"tensor<[^>]*>|\w+", main[2])
+        return {name: _type(t) for name, t in arguments}, [_type(t) for t in results]
+
+    def inputs(self, seed: int = 0) -> dict[str, Array]:
+        rng = np.random.default_rng(seed)
+        recipes = dict(self.directives("INPUT"))
+        inputs = {}
+        for name, type_ in self.signature()[0].items():
+            recipe = recipes.pop(name, "anything()")
+            drawn = self.evaluate(recipe, **vocabulary.recipes(rng, type_))
+            inputs[name] = cast(np.broadcast_to(drawn, type_.shape), type_.element)
+        if recipes:
+            raise ValueError(f"{self.name} has no argument named {', '.join(recipes)}")
+        return inputs
+
+    def expected(self, inputs: dict[str, Array]) -> list[Array]:
+        names: dict[str, Any] = dict(inputs)
+        for name, expression in self.directives("LET"):
+            names[name] = self.evaluate(expression, **names)
+        results = self.directives("EXPECT")
+        return [np.asarray(self.evaluate(value, **names)) for _, value in results]
+
+    def save_inputs(self, inputs: dict[str, Array], folder: Path) -> list[Path]:
+        paths = []
+        for i, (name, type_) in enumerate(self.signature()[0].items()):
+            paths.append(folder / f"in{i}.npy")
+            np.save(paths[-1], type_.encode(inputs[name]))
+        return paths
+
+    def output_paths(self, folder: Path) -> list[Path]:
+        return [folder / f"out{i}.npy" for i in range(len(self.signature()[1]))]
+
+    def judge(self, outputs: Sequence[Path], expected: Sequence[Array]) -> str | None:
+        """Says what is wrong with the files that a run wrote, or returns None."""
+        problems = []
+        results = self.signature()[1]
+        for path, type_, want in zip(outputs, results, expected, strict=True):
+            if want.shape != type_.shape:
+                raise ValueError(f"{self.name} expects {want.shape} for {type_}")
+            try:
+                problem = mismatch(
+                    type_.load(path), want, type_.element, self.tolerance
+                )
+            except (OSError, EOFError, ValueError) as error:
+                problem = str(error)
+            if problem:
+                problems.append(f"{path.stem}: {problem}")
+        return "\n".join(problems) or None
+
+
+def _type(text: str) -> Type:
+    sizes = re.findall(r"(\d+)x", text)
+    element = re.sub(r"tensor<|\d+x|>", "", text)
+    return Type(tuple(map(int, sizes)), element)
+
+
+def parse(name: str, text: str) -> Iterator[Case]:
+    """Each CASE line is a variant, and changes the parameters of the first."""
+    directives = _DIRECTIVE.findall(text)
+    if unknown := {word for word, _, _ in directives} - _KEYWORDS:
+        raise ValueError(f"{name} has the unknown directive {', '.join(unknown)}")
+    variants = [(label, value) for word, label, value in directives if word == "CASE"]
+    first: dict[str, str] = {}
+    for label, value in variants or [("", "")]:
+        settings = first | dict(re.findall(r"(\w+)=(\S+)", value))
+        first = first or settings
+        yield Case(
+            name=f"{name}.{label}" if label else name,
+            text=text,
+            parameters={
+                key: int(value.lstrip("?")) if value.lstrip("?").isdigit() else value
+                for key, value in settings.items()
+            },
+            dynamic=frozenset(k for k, v in settings.items() if v.startswith("?")),
+        )
+
+
+def find(patterns: Sequence[str] = (), full_size: bool = False) -> list[Case]:
+    """The cases whose names hold one of the glob patterns; a path names a file's own."""
+    paths = [Path(pattern) for pattern in patterns if pattern.endswith(".mlir")]
+    cases = [case for path in paths for case in parse(path.stem, path.read_text())]
+    globs = [f"*{p}*" for p in patterns or [""] if not p.endswith(".mlir")]
+    for path in sorted(CASES.glob("*/*.mlir")):
+        for case in parse(f"{path.parent.name}/{path.stem}", path.read_text()):
+            if any(fnmatch.fnmatchcase(case.name, glob) for glob in globs):
+                cases.append(case)
+    return [case for case in cases if case.is_full_size == full_size]

@@ -1,0 +1,34 @@
+"""Judges a result against its reference."""
+
+import numpy as np
+
+from tests.conformance.elements import Array, cast, is_float
+
+
+def mismatch(got: Array, want: Array, element: str, tolerance: float) -> str | None:
+    """Says how `got` is wrong, or returns None.
+
+    Integers, and floats with a tolerance of 0, must be `want` rounded to their type,
+    the sign of zero included. Otherwise |got - want| / (|want| + mean |want|) must
+    be within the tolerance everywhere, with NaNs and infinities in the same places.
+    """
+    rounded = cast(want, element)
+    wrong = np.asarray(got != rounded)
+    detail = ""
+    if is_float(element):
+        wrong |= np.signbit(got) != np.signbit(rounded)
+        wrong &= ~(np.isnan(got) & np.isnan(rounded))
+        finite = np.isfinite(rounded) & np.isfinite(got)
+        if tolerance and finite.any():
+            size = np.abs(want[finite])
+            scale = np.maximum(size + size.mean(), np.finfo(np.float64).tiny)
+            error = np.abs(got[finite] - want[finite]) / scale
+            wrong[finite] = error > tolerance
+            detail = f" (relative error {error.max():.2g}, tolerance {tolerance:g})"
+    if not wrong.any():
+        return None
+    samples = "; ".join(
+        f"{index.tolist()} is {got[tuple(index)]}, not {rounded[tuple(index)]}"
+        for index in np.argwhere(wrong)[:3]
+    )
+    return f"{wrong.sum()} of {wrong.size} elements are wrong{detail}: {samples}"

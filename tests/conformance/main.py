@@ -1,0 +1,58 @@
+"""Runs the cases under tests/cases on one or more devices."""
+
+import argparse
+import dataclasses
+import sys
+from pathlib import Path
+
+from tests.conformance import case, suite
+from tests.conformance.check import Checker
+from tests.conformance.devices import DEVICES
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--drykiln", type=Path, default="drykiln", help="the compiler")
+    add("--spirv-val", type=Path, default="spirv-val")
+    add("--device", action="append", choices=DEVICES, help="default: all but cuda")
+    add("--chip", help="the target of sim and cuda, in place of sm_80")
+    add("--driver", type=Path, help="a libcuda.so for cuda, in place of the system's")
+    add("--seed", type=int, default=0, help="of the inputs")
+    add("--jobs", type=int, default=suite.CORES)
+    add("--keep", type=Path, metavar="DIR", help="keep sources, inputs and outputs")
+
+
+def checkers(args: argparse.Namespace) -> dict[str, Checker]:
+    chosen = {}
+    for name in args.device or [name for name in DEVICES if name != "cuda"]:
+        device = DEVICES[name]
+        if args.chip and device.is_nvidia:
+            device = dataclasses.replace(device, target=args.chip)
+        if args.driver and name == "cuda":
+            search = {"LD_LIBRARY_PATH": str(args.driver.absolute().parent)}
+            device = dataclasses.replace(device, environment=search)
+        chosen[name] = Checker(device, args.drykiln, args.spirv_val, args.seed)
+    return chosen
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help="parts of names, or .mlir files")
+    parser.add_argument("--full", action="store_true", help="the full-size workloads")
+    parser.add_argument("--list", action="store_true", help="only print the names")
+    add_options(parser)
+    args = parser.parse_intermixed_args()
+
+    cases = case.find(args.cases, args.full)
+    if args.list:
+        print("\n".join(each.name for each in cases))
+        return 0
+    failed = [
+        suite.run_all(name, cases, checker.check, args.jobs, args.keep)
+        for name, checker in checkers(args).items()
+    ]
+    return 1 if any(failed) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+"""What the expressions in a case's directives may call, besides numpy as `np`."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tests.conformance.elements import Array, Type, cast, epsilon, is_float
+
+
+def erf(x: Array) -> Array:
+    return np.fromiter(map(math.erf, x.flat), np.float64, x.size).reshape(x.shape)
+
+
+def softmax(x: Array, axis: int = -1) -> Any:
+    e = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
+    return e / e.sum(axis, keepdims=True)
+
+
+def maximum(a: Array, b: Array) -> Array:
+    """IEEE 754's: NaN wins, and 0 is above -0, which numpy leaves open."""
+    return np.where(a == b, np.where(np.signbit(a), b, a), np.maximum(a, b))
+
+
+def minimum(a: Array, b: Array) -> Array:
+    return -maximum(-a, -b)
+
+
+def unsigned(x: Array, element: str) -> Array:
+    """The same bits, read without a sign."""
+    return x.astype(f"uint{element[1:]}")
+
+
+def windows(
+    x: Array,
+    axes: Sequence[int],
+    size: Sequence[int],
+    stride: int | Sequence[int] = 1,
+    dilation: int | Sequence[int] = 1,
+) -> Array:
+    """Replaces each of `axes` by the window's position, and appends the offsets in it."""
+    strides = np.broadcast_to(stride, len(axes))
+    dilations = np.broadcast_to(dilation, len(axes))
+    for axis, extent, step, gap in zip(axes, size, strides, dilations, strict=True):
+        x = sliding_window_view(x, (extent - 1) * gap + 1, axis)[..., ::gap]
+        x = x[(slice(None),) * axis + (slice(None, None, step),)]
+    return x
+
+
+def placed(destination: Array, where: Any, source: Array) -> Array:
+    """A copy of `destination` with `source` at `where`."""
+    result = destination.copy()
+    result[where] = source
+    return result
+
+
+REFERENCE: dict[str, Any] = {
+    "np": np,
+    "inf": math.inf,
+    "nan": math.nan,
+    "einsum": functools.partial(np.einsum, optimize=True),
+    "fold": functools.reduce,
+    "scan": itertools.accumulate,
+    **{
+        function.__name__: function
+        for function in (
+            cast,
+            epsilon,
+            erf,
+            maximum,
+            minimum,
+            placed,
+            softmax,
+            unsigned,
+            windows,
+        )
+    },
+}
+
+
+def recipes(rng: np.random.Generator, argument: Type) -> dict[str, Any]:
+    """The ways to draw one argument; each gives an array of its shape."""
+    shape = argument.shape
+
+    def normal(mean: float = 0, std: float = 1) -> Array:
+        return rng.normal(mean, std, shape)
+
+    def uniform(low: float, high: float) -> Array:
+        return rng.uniform(low, high, shape)
+
+    def whole(low: int, high: int) -> Array:
+        return rng.integers(low, high, shape)
+
+    def among(*values: float) -> Array:
+        return rng.choice(values, shape)
+
+    def sprinkle(base: Array, share: float, *values: float) -> Array:
+        return np.where(rng.random(shape) < share, among(*values), base)
+
+    def anything() -> Array:
+        if is_float(argument.element):
+            return normal()
+        return whole(0, 2) if argument.element == "i1" else whole(-(2**63), 2**63)
+
+    drawers = (normal, uniform, whole, among, sprinkle, anything)
+    return {"shape": shape} | {drawer.__name__: drawer for drawer in drawers}
