@@ -1,0 +1,44 @@
+"""The flag that picks the backends, and the generated record of what a build holds."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+
+# The names that the flag accepts.
+BACKEND_NAMES = ["nvptx", "amdgpu", "spirv"]
+
+# Those that have a backend in //mlir/backends.
+BACKENDS = ["nvptx", "spirv"]
+
+def _backends_flag(ctx):
+    for name in ctx.build_setting_value:
+        if name not in BACKEND_NAMES:
+            fail("--//mlir:backends takes a list of %s, not '%s'" % (", ".join(BACKEND_NAMES), name))
+    return BuildSettingInfo(value = [name for name in BACKENDS if name in ctx.build_setting_value])
+
+backends_flag = rule(_backends_flag, build_setting = config.string_list(flag = True))
+
+_SOURCE = """\
+//! What this build holds. Generated from `--//mlir:backends` and `--config=cuda`.
+
+/// The device backends that are compiled in.
+pub const BACKENDS: &[&str] = &{backends};
+
+/// Whether programs link the real `serialize_to_cubin`, with ptxas and libdevice.
+pub const CUDA: bool = {cuda};
+"""
+
+def _config_source(ctx):
+    backends = ctx.attr._backends[BuildSettingInfo].value
+    cuda = ctx.attr._cuda[BuildSettingInfo].value
+    if cuda and "nvptx" not in backends:
+        fail("--config=cuda needs the nvptx backend, which --//mlir:backends leaves out")
+    out = ctx.actions.declare_file("lib.rs")
+    ctx.actions.write(out, _SOURCE.format(backends = json.encode(backends), cuda = json.encode(cuda)))
+    return DefaultInfo(files = depset([out]))
+
+config_source = rule(
+    _config_source,
+    attrs = {
+        "_backends": attr.label(default = "//mlir:backends"),
+        "_cuda": attr.label(default = "//mlir:cuda"),
+    },
+)
