@@ -1,7 +1,6 @@
 """How drykiln's crates are built, and what a build holds."""
 
 load("@bazel_skylib//rules:write_file.bzl", "write_file")
-load("@rules_cc//cc:cc_library.bzl", "cc_library")
 load("@rules_rust//rust:defs.bzl", "rust_binary", "rust_library", "rust_shared_library", "rust_test")
 
 VERSION = "0.1.0"
@@ -35,7 +34,7 @@ def weak_stub(name, symbol, **kwargs):
         out = name + ".c",
         content = ["__attribute__((weak)) const void *%s(void) { return 0; }" % symbol, ""],
     )
-    cc_library(name = name, srcs = [name + ".c"], linkstatic = True, **kwargs)
+    native.cc_library(name = name, srcs = [name + ".c"], linkstatic = True, **kwargs)
 
 def _crate(rule, name, srcs, unsafe = False, rustc_flags = [], **kwargs):
     lints = ["-Wclippy::undocumented_unsafe_blocks"] + ([] if unsafe else ["-Dunsafe_code"])
@@ -101,5 +100,5 @@ def cxx_bridge(name, src, deps = []):
         cmd = "$(execpath %s) $< $(OUTS)" % generator,
         tools = [generator],
     )
-    cc_library(name = name + "_header", hdrs = [src + ".h"], deps = [Label("@crates//:cxx_header")])
-    cc_library(name = name, srcs = [src + ".cc"], deps = deps + [name + "_header"], linkstatic = True)
+    native.cc_library(name = name + "_header", hdrs = [src + ".h"], deps = [Label("@crates//:cxx_header")])
+    native.cc_library(name = name, srcs = [src + ".cc"], deps = deps + [name + "_header"], linkstatic = True)
