@@ -90,4 +90,7 @@ pub struct VulkanNeeds {
     pub capabilities: Vec<String>,
     /// 0 or 1 if the kernel does not use subgroups.
     pub min_subgroup_size: u32,
+    /// The types that the kernel computes with and its target lacks, spelled as in MLIR.
+    #[serde(default)]
+    pub emulated_types: Vec<String>,
 }
