@@ -18,6 +18,12 @@ impl<'c> GpuFunc<'c> {
         self.0.symbol_name().unwrap_or_default()
     }
 
+    /// Whether drykiln's own emitters wrote the kernel. If so, its buffers are aligned to 16 bytes
+    /// and its vector accesses to their whole size, and a buffer that it writes overlaps no other.
+    pub fn is_scheduled(self) -> bool {
+        self.0.attribute("drykiln.schedule").is_some()
+    }
+
     pub fn parameters(self) -> Vec<Value<'c>> {
         self.0.body().arguments()[..self.parameter_count()].to_vec()
     }

@@ -11,7 +11,7 @@ mod unit;
 
 use std::{cell::RefCell, ffi::CStr, ffi::c_void, rc::Rc};
 
-use drykiln_ir::{Context, Diagnostic, Error, Operation, Result, Severity};
+use drykiln_ir::{Attribute, Context, Diagnostic, Error, Operation, Result, Severity};
 use inkwell::{memory_buffer::MemoryBuffer, module::Module};
 use llvm_sys::{LLVMDiagnosticSeverity, core, prelude::LLVMDiagnosticInfoRef};
 
@@ -48,6 +48,10 @@ impl<'c> Codegen<'c> {
 
     /// Translates a module that holds only ops of the LLVM dialect and of its target dialects.
     pub fn translate(&self, module: Operation<'_>) -> Result<Unit<'_>> {
+        // Accesses get their alignment from the layout in force while they are translated.
+        let layout = self.machine.0.get_target_data().get_data_layout();
+        let layout = Attribute::string(module.context(), &layout.as_str().to_string_lossy());
+        module.set_attribute("llvm.data_layout", layout);
         let translate = || {
             let llvm = self.llvm.raw().cast();
             // SAFETY: both are alive. Translation adds ops to the module, and frees none.

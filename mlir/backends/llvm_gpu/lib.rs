@@ -1,0 +1,78 @@
+//! The steps on either side of upstream's conversion of a `gpu.module` to the LLVM dialect.
+//!
+//! They are the same for every GPU that LLVM generates code for, so this crate must not know of
+//! any one of them.
+
+mod arguments;
+mod asserts;
+mod lines;
+mod lowered;
+mod math;
+mod power;
+
+use drykiln_backends::GpuFunc;
+use drykiln_ir::{Builder, Operation, Result, Type, Value};
+use drykiln_manifest::Kernel;
+use drykiln_target::Target;
+
+pub use lowered::{finish, first_call};
+pub use math::{in_f32, intrinsic};
+
+/// The record of each kernel, checked against the limits of `target`.
+pub fn records(gpu_module: Operation<'_>, target: &Target) -> Result<Vec<Kernel>> {
+    let module_name = gpu_module.symbol_name().unwrap_or_default();
+    let dynamic_shared = arguments::dynamic_shared_bytes(gpu_module);
+    let record = |func: GpuFunc<'_>| {
+        let record = Kernel {
+            dynamic_shared_bytes: dynamic_shared.get(func.name()).copied().unwrap_or(0),
+            ..func.record(module_name)?
+        };
+        drykiln_backends::check_limits(func, &record, target)?;
+        Ok(record)
+    };
+    GpuFunc::all_in(gpu_module)
+        .into_iter()
+        .map(record)
+        .collect()
+}
+
+/// Gives the kernels the runtime's calling convention, and rewrites the ops that upstream's
+/// conversion lacks or would send to a math library for no reason.
+///
+/// `exit` names the LLVM intrinsic that ends a thread.
+pub fn prepare(gpu_module: Operation<'_>, target: &Target, exit: &str) -> Result<()> {
+    for kernel in GpuFunc::all_in(gpu_module) {
+        arguments::pass_buffers_by_address(kernel)?;
+        asserts::report_through_status_word(kernel, exit);
+    }
+    for op in gpu_module.walk() {
+        check(op, target)?;
+        math::lower(op)?;
+    }
+    Ok(())
+}
+
+/// Refuses what would otherwise crash LLVM, or end the user's driver context.
+fn check(op: Operation<'_>, target: &Target) -> Result<()> {
+    if op.is("cf.assert") {
+        let error = op.error("`cf.assert` cannot be in a function that a kernel calls");
+        return Err(error.with_help("move it into the kernel"));
+    }
+    let is_exotic_float = |ty: &Type<'_>| {
+        ty.bit_width().is_some() && ty.int_width().is_none() && ty.float_kind().is_none()
+    };
+    let values = op.operands().into_iter().chain(op.results());
+    let mut elements = values.map(|value| value.ty().element());
+    match elements.find(is_exotic_float) {
+        Some(ty) if matches!(op.dialect(), "arith" | "math") => Err(op
+            .error(format!("{target} cannot compute in `{ty}`"))
+            .with_help("use f16, bf16, f32 or f64")),
+        _ => Ok(()),
+    }
+}
+
+/// An op whose result has the type of its last operand.
+fn arithmetic<'c>(builder: Builder<'c>, name: &str, operands: &[Value<'c>]) -> Value<'c> {
+    let op = builder.op(name).operands(operands.iter().copied());
+    op.results(operands.last().map(|last| last.ty())).value()
+}

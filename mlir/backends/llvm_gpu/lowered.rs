@@ -1,0 +1,73 @@
+//! What is left to do once the kernels are in the LLVM dialect.
+
+use drykiln_backends::GpuFunc;
+use drykiln_ir::{Attribute, Module, Operation, Result};
+use drykiln_target::Target;
+
+use crate::lines;
+
+/// The address space of shared memory, on NVIDIA's and AMD's GPUs alike.
+const SHARED: i64 = 3;
+
+/// Makes a module that holds one converted `gpu.module` ready to translate.
+///
+/// `dialect` is the target's own, which may remain beside the LLVM dialect.
+pub fn finish(module: &mut Module<'_>, target: &Target, dialect: &str) -> Result<()> {
+    for gpu_module in module.body().operations() {
+        for op in gpu_module.body().operations() {
+            op.move_to_end(module.body());
+        }
+        gpu_module.erase();
+    }
+    check_converted(module, target, dialect)?;
+    for op in module.body().operations() {
+        if op.attribute("addr_space").and_then(Attribute::as_int) == Some(SHARED) {
+            raise_alignment(op, 16);
+        } else if GpuFunc(op).is_scheduled() {
+            op.walk().into_iter().for_each(align_vector_access);
+        }
+    }
+    lines::attach(module)
+}
+
+fn check_converted(module: &Module<'_>, target: &Target, dialect: &str) -> Result<()> {
+    let ops = module.operation().children().flat_map(Operation::walk);
+    let left = ops.filter(|op| op.dialect() != "llvm" && op.dialect() != dialect);
+    // A cast is only the trace of some other op that was not converted.
+    match left.min_by_key(|op| op.is("builtin.unrealized_conversion_cast")) {
+        Some(op) => Err(op.error(format!(
+            "`{}` cannot run in a kernel on {target}",
+            op.name()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Upstream assumes only that a vector is aligned as its elements are, and LLVM would split it.
+fn align_vector_access(op: Operation<'_>) {
+    let ty = match op.name() {
+        "llvm.load" => op.result(0).ty(),
+        "llvm.store" => op.operand(0).ty(),
+        _ => return,
+    };
+    if let (Some(count), Some(width)) = (ty.element_count(), ty.element().bit_width()) {
+        let bytes = count * i64::from(width) / 8;
+        if matches!(bytes, 2 | 4 | 8 | 16) {
+            raise_alignment(op, bytes);
+        }
+    }
+}
+
+fn raise_alignment(op: Operation<'_>, bytes: i64) {
+    if op.attribute("alignment").and_then(Attribute::as_int) < Some(bytes) {
+        op.set_attribute("alignment", Attribute::i64(op.context(), bytes));
+    }
+}
+
+/// The op to blame for needing `function`: the first that calls it, or else the module.
+pub fn first_call<'c>(module: &Module<'c>, function: &str) -> Operation<'c> {
+    let callee = Attribute::symbol(module.context(), function);
+    let mut ops = module.operation().walk().into_iter();
+    ops.find(|op| op.attribute("callee") == Some(callee))
+        .unwrap_or(module.operation())
+}

@@ -1,0 +1,94 @@
+//! Math that a GPU does exactly, with no library.
+//!
+//! Upstream sends most of these ops to the vendor's library, by way of f32 for the 16-bit floats,
+//! and does not convert the others at all.
+
+use drykiln_ir::{Attribute, Builder, FloatKind, Operation, Result, Type, Value};
+
+use crate::power;
+
+/// The constant that an intrinsic takes after the op's own operands.
+enum Extra {
+    None,
+    /// `false`, so that zero and the least integer do not give poison.
+    NoPoison,
+    /// A mask of LLVM's classes of float.
+    Classes(i64),
+}
+
+fn intrinsic_for(op: &str) -> Option<(&'static str, Extra)> {
+    Some(match op {
+        "arith.maxnumf" => ("llvm.maxnum", Extra::None),
+        "arith.minnumf" => ("llvm.minnum", Extra::None),
+        "math.absf" => ("llvm.fabs", Extra::None),
+        "math.absi" => ("llvm.abs", Extra::NoPoison),
+        "math.ceil" => ("llvm.ceil", Extra::None),
+        "math.copysign" => ("llvm.copysign", Extra::None),
+        "math.ctlz" => ("llvm.ctlz", Extra::NoPoison),
+        "math.ctpop" => ("llvm.ctpop", Extra::None),
+        "math.cttz" => ("llvm.cttz", Extra::NoPoison),
+        "math.floor" => ("llvm.floor", Extra::None),
+        "math.fma" => ("llvm.fma", Extra::None),
+        "math.isfinite" => ("llvm.is.fpclass", Extra::Classes(0b01_1111_1000)),
+        "math.isinf" => ("llvm.is.fpclass", Extra::Classes(0b10_0000_0100)),
+        "math.isnan" => ("llvm.is.fpclass", Extra::Classes(0b00_0000_0011)),
+        "math.isnormal" => ("llvm.is.fpclass", Extra::Classes(0b01_0000_1000)),
+        "math.round" => ("llvm.round", Extra::None),
+        "math.roundeven" => ("llvm.roundeven", Extra::None),
+        "math.sqrt" => ("llvm.sqrt", Extra::None),
+        "math.trunc" => ("llvm.trunc", Extra::None),
+        _ => return None,
+    })
+}
+
+pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
+    if matches!(op.name(), "math.ipowi" | "math.fpowi") {
+        return power::lower(op);
+    }
+    if let Some((name, extra)) = intrinsic_for(op.name()) {
+        let builder = Builder::before(op);
+        let constant = |width, value| builder.int(Type::int(op.context(), width), value);
+        let mut operands = op.operands();
+        operands.extend(match extra {
+            Extra::None => None,
+            Extra::NoPoison => Some(constant(1, 0)),
+            Extra::Classes(mask) => Some(constant(32, mask)),
+        });
+        let call = intrinsic(builder, name, &operands, Some(op.result(0).ty()));
+        op.replace_with(&call.results());
+    }
+    Ok(())
+}
+
+/// Calls an LLVM intrinsic. An overloaded one is named without its types.
+pub fn intrinsic<'c>(
+    builder: Builder<'c>,
+    name: &str,
+    operands: &[Value<'c>],
+    result: Option<Type<'c>>,
+) -> Operation<'c> {
+    let context = builder.context();
+    builder
+        .op("llvm.call_intrinsic")
+        .attribute("intrin", Attribute::string(context, name))
+        .attribute("op_bundle_sizes", Attribute::i32_array(context, &[]))
+        .segment(operands.iter().copied())
+        .segment([])
+        .results(result)
+        .build()
+}
+
+/// Applies `compute` to a float. A 16-bit one is widened first, and the result is rounded once.
+pub fn in_f32<'c>(
+    builder: Builder<'c>,
+    x: Value<'c>,
+    compute: impl FnOnce(Value<'c>) -> Value<'c>,
+) -> Value<'c> {
+    if x.ty().bit_width() != Some(16) {
+        return compute(x);
+    }
+    let wide = Type::float(builder.context(), FloatKind::F32);
+    let result = compute(builder.op("arith.extf").operand(x).result(wide).value());
+    let narrow = builder.op("arith.truncf").operand(result);
+    narrow.result(x.ty()).value()
+}

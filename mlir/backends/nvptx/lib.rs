@@ -1,0 +1,89 @@
+//! The NVIDIA backend: from a `gpu.module` to PTX and, where the build has the toolkit, a cubin.
+//!
+//! It must not know of other backends, of a driver, or of where the toolkit lives.
+
+mod assemble;
+mod llvm;
+mod nvvm;
+
+use drykiln_backends::{Backend, Compiled, Dump, Options};
+use drykiln_codegen::Codegen;
+use drykiln_cubin::Toolkit;
+use drykiln_ir::{Operation, Result};
+use drykiln_manifest::{Binary, Format};
+use drykiln_target::Target;
+
+#[derive(Clone, Copy)]
+pub struct Nvptx<'t> {
+    toolkit: Option<&'t dyn Toolkit>,
+}
+
+impl<'t> Nvptx<'t> {
+    /// Uses `toolkit` in place of the one that the program was linked with.
+    pub fn with_toolkit(toolkit: Option<&'t dyn Toolkit>) -> Self {
+        Self { toolkit }
+    }
+}
+
+impl Default for Nvptx<'_> {
+    fn default() -> Self {
+        Self::with_toolkit(drykiln_cubin::toolkit())
+    }
+}
+
+impl Backend for Nvptx<'_> {
+    fn stages(&self) -> &'static [&'static str] {
+        &["prepare", "nvvm", "llvm", "optimize", "ptx"]
+    }
+
+    fn compile(
+        &self,
+        gpu_module: Operation<'_>,
+        target: &Target,
+        options: &Options,
+        dump: &mut Dump<'_>,
+    ) -> Result<Compiled> {
+        let assembler = self.assembler(gpu_module, options.assemble)?;
+        let mut kernels = drykiln_llvm_gpu::records(gpu_module, target)?;
+
+        let (mut module, copy) = drykiln_backends::isolate(gpu_module);
+        nvvm::prepare(copy, target)?;
+        dump.after("prepare", "mlir", || module.to_string());
+
+        nvvm::convert(&mut module, target)?;
+        dump.after("nvvm", "mlir", || module.to_string());
+
+        let codegen = Codegen::new(module.context(), llvm::machine(target)?);
+        let mut unit = codegen.translate(module.operation())?;
+        llvm::link_libdevice(&mut unit, &module, self.toolkit)?;
+        dump.after("llvm", "ll", || unit.to_string());
+
+        unit.optimize(llvm::PIPELINE)?;
+        dump.after("optimize", "ll", || unit.to_string());
+        let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());
+
+        let ptx = unit.into_assembly()?;
+        dump.after("ptx", "ptx", || ptx.clone());
+
+        let cubin = assembler
+            .map(|toolkit| assemble::cubin(toolkit, &ptx, gpu_module, target, &mut kernels))
+            .transpose()?;
+        let binary = |format, data| Binary {
+            module: gpu_module.symbol_name().unwrap_or_default().to_owned(),
+            format,
+            data,
+        };
+        let mut binaries = vec![binary(Format::Ptx, ptx.into_bytes())];
+        binaries.extend(cubin.map(|cubin| binary(Format::Cubin, cubin)));
+        Ok(Compiled {
+            kernels,
+            binaries,
+            llvm_ir,
+        })
+    }
+}
+
+/// Packs one module, compiled and assembled for each of several chips, into a fatbin.
+pub fn fatbin(variants: &[(Target, &Compiled)]) -> Result<Vec<u8>> {
+    Nvptx::default().fatbin(variants)
+}

@@ -1,0 +1,86 @@
+//! From the gpu dialect to NVVM.
+
+use drykiln_backends::GpuFunc;
+use drykiln_ir::{Attribute, Builder, Module, Operation, Result};
+use drykiln_llvm_gpu::{in_f32, intrinsic};
+use drykiln_target::Target;
+
+const CONVERSION: &str = "gpu.module(\
+    lower-affine,\
+    convert-scf-to-cf,\
+    convert-gpu-to-nvvm{use-bare-ptr-memref-call-conv},\
+    convert-nvvm-to-llvm,\
+    reconcile-unrealized-casts)";
+
+/// The hardware's limit. The other two sides are bounded by the number of threads in a block.
+const MAX_BLOCK_DEPTH: u32 = 64;
+
+pub(crate) fn prepare(gpu_module: Operation<'_>, target: &Target) -> Result<()> {
+    for kernel in GpuFunc::all_in(gpu_module) {
+        check(kernel, target)?;
+    }
+    for op in gpu_module.walk() {
+        if op.is("math.rsqrt") {
+            lower_rsqrt(op);
+        }
+    }
+    drykiln_llvm_gpu::prepare(gpu_module, target, "llvm.nvvm.exit")
+}
+
+pub(crate) fn convert(module: &mut Module<'_>, target: &Target) -> Result<()> {
+    drykiln_bridge_nvvm::register(module.context());
+    module.run_pipeline(CONVERSION)?;
+    for function in module.operation().children().flat_map(Operation::children) {
+        set_launch_bounds(function);
+    }
+    drykiln_llvm_gpu::finish(module, target, "nvvm")
+}
+
+fn check(kernel: GpuFunc<'_>, target: &Target) -> Result<()> {
+    let name = kernel.name();
+    let is_identifier = name.len() > usize::from(name.starts_with('_'))
+        && !name.starts_with(|first: char| first.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_identifier {
+        let error = kernel.0.error(format!("`{name}` cannot name a PTX kernel"));
+        return Err(error.with_help("use letters, digits and `_`, and start with a letter"));
+    }
+    match kernel.block() {
+        Some([_, _, depth]) if depth > MAX_BLOCK_DEPTH => {
+            let message = format!(
+                "kernel `{name}` needs {depth} threads along z, and {target} allows \
+                 {MAX_BLOCK_DEPTH}"
+            );
+            Err(kernel.0.error(message).with_help("lay them along x or y"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// libdevice's `rsqrtf` is this one instruction, so normalisations can do without the library.
+fn lower_rsqrt(op: Operation<'_>) {
+    let x = op.operand(0);
+    if x.ty().float_kind().is_some_and(|kind| kind.width() <= 32) {
+        let builder = Builder::before(op);
+        let name = "llvm.nvvm.rsqrt.approx.f";
+        let result = in_f32(builder, x, |x| {
+            intrinsic(builder, name, &[x], Some(x.ty())).result(0)
+        });
+        op.replace_with(&[result]);
+    }
+}
+
+/// The bounds decide how many registers the assembler allows itself.
+fn set_launch_bounds(function: Operation<'_>) {
+    // Upstream states the block as a maximum, but it is exact.
+    if let Some(block) = function.attribute("gpu.known_block_size") {
+        function.remove_attribute("nvvm.maxntid");
+        function.set_attribute("nvvm.reqntid", block);
+    }
+    if let Some(blocks) = function
+        .attribute("drykiln.min_blocks")
+        .and_then(Attribute::as_int)
+    {
+        function.set_attribute("nvvm.minctasm", Attribute::i64(function.context(), blocks));
+    }
+}

@@ -1,0 +1,309 @@
+//! The backend in a program that links the stub.
+
+mod support;
+
+use drykiln_backends::{Assemble, Backend, Dump, Options, Snapshot};
+use drykiln_cubin::{Cubin, Image, Toolkit, Usage};
+use drykiln_ir::{Context, Module};
+use drykiln_manifest::{Format, Parameter};
+use drykiln_nvptx::Nvptx;
+use drykiln_target::Target;
+use support::*;
+
+fn ptx(source: &str) -> String {
+    let compiled = compile(Nvptx::default(), source, "sm_80", Assemble::IfAvailable);
+    ptx_of(&compiled.unwrap()).to_owned()
+}
+
+fn error(source: &str) -> String {
+    let compiled = compile(Nvptx::default(), source, "sm_80", Assemble::IfAvailable);
+    compiled.unwrap_err().to_string()
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+/// Moves 16 bytes for each thread through shared memory, an element at a time in between.
+fn staged_copy(ty: &str, lanes: usize) -> String {
+    let (global, vector) = (format!("memref<?x{ty}>"), format!("vector<{lanes}x{ty}>"));
+    let shared = format!("memref<2048x{ty}, #gpu.address_space<workgroup>>");
+    let extract = |lane| format!("%e{lane} = vector.extract %v[{lane}] : {ty} from {vector} ");
+    let reversed: Vec<_> = (0..lanes).rev().map(|lane| format!("%e{lane}")).collect();
+    kernel(
+        &format!("(%x: {global}, %y: {global}) workgroup(%s: {shared})"),
+        &format!(
+            "%at = affine.apply affine_map<(i) -> (i * {lanes})>(%i)
+             %v = vector.load %x[%at] : {global}, {vector}
+             {}
+             %w = vector.from_elements {} : {vector}
+             vector.store %w, %s[%at] : {shared}, {vector}
+             gpu.barrier
+             %from = affine.apply affine_map<(i) -> ((127 - i) * {lanes})>(%i)
+             %u = vector.load %s[%from] : {shared}, {vector}
+             vector.store %u, %y[%at] : {global}, {vector}",
+            (0..lanes).map(extract).collect::<String>(),
+            reversed.join(", ")
+        ),
+    )
+}
+
+#[test]
+fn vectors_move_128_bits_at_a_time() {
+    for (ty, lanes) in [("i8", 16), ("f16", 8), ("bf16", 8), ("f32", 4), ("i64", 2)] {
+        let ptx = ptx(&staged_copy(ty, lanes));
+        let accesses: Vec<_> = ptx
+            .split_whitespace()
+            .filter(|word| word.contains(".global.") || word.contains(".shared."))
+            .filter(|word| word.starts_with("ld.") || word.starts_with("st."))
+            .map(|word| word.replace("v2.b64", "v4.b32"))
+            .collect();
+        let expected = ["ld.global.nc", "st.shared", "ld.shared", "st.global"];
+        assert_eq!(accesses, expected.map(|op| format!("{op}.v4.b32")), "{ptx}");
+        assert_has(&ptx, &[".shared .align 16", "bar.sync"]);
+    }
+}
+
+#[test]
+fn a_hand_written_kernel_gets_no_assumptions() {
+    let ptx = ptx(&staged_copy("f32", 4).replace("drykiln.schedule", "user.note"));
+    assert!(!ptx.contains("ld.global.nc") && !ptx.contains("ld.global.v"));
+}
+
+#[test]
+fn the_record_matches_the_entry() {
+    let source = kernel("(%x: memref<?xi64>, %n: i64, %scale: f32)", "")
+        .replace("drykiln.", "drykiln.min_blocks = 3 : i32, drykiln.");
+    let compiled = compile(Nvptx::default(), &source, "sm_90a", Assemble::IfAvailable).unwrap();
+    let record = &compiled.kernels[0];
+    let parameters = [Parameter::Buffer, Parameter::I64, Parameter::F32];
+    assert_eq!(record.parameters, parameters);
+    assert_eq!((record.block, record.registers), (Some([128, 1, 1]), None));
+    assert_eq!(compiled.binaries.len(), 1);
+    let ptx = ptx_of(&compiled);
+    assert_has(ptx, &[".target sm_90a\n", ".entry k(", ".f32 k_param_2\n"]);
+    assert_has(ptx, &[".reqntid 128, 1, 1", ".minnctapersm 3"]);
+}
+
+#[test]
+fn arithmetic_is_ieee_and_fused_only_on_request() {
+    let product = |flags| format!("arith.mulf %a, %b {flags} : f32");
+    let sum = |flags| format!("arith.addf %r0, %c {flags} : f32");
+    let chain = |flags| {
+        let source = computing("f32", &[(product(flags), "f32"), (sum(flags), "f32")]);
+        ptx(&source.replace("store %r0", "store %a"))
+    };
+    assert_has(&chain(""), &["mul.rn.f32", "add.rn.f32"]);
+    assert_has(&chain("fastmath<contract>"), &["fma.rn.f32"]);
+
+    let ops = [
+        each("arith.divf", "%a, %b", "f32"),
+        each("math.sqrt", "%a", "f32"),
+    ];
+    let ptx = ptx(&computing("f32", &ops.concat()));
+    assert_has(&ptx, &["div.rn.f32", "sqrt.rn.f32"]);
+    assert!(!ptx.contains(".ftz"));
+}
+
+#[test]
+fn exact_math_needs_no_library_on_any_type() {
+    for source in library_free_kernels() {
+        for chip in ["sm_75", "sm_80", "sm_90"] {
+            let compiled = compile(Nvptx::default(), &source, chip, Assemble::Never).unwrap();
+            let ptx = ptx_of(&compiled);
+            assert!(!ptx.contains(".extern") && !ptx.contains("call"), "{ptx}");
+        }
+    }
+}
+
+#[test]
+fn a_failed_assert_stores_its_number_and_exits() {
+    let body = "%zero = arith.constant 0 : i32
+                %ok = arith.cmpi sgt, %n, %zero : i32
+                cf.assert %ok, \"n must be positive\"";
+    let source = kernel("(%n: i32)", body);
+    let compiled = compile(Nvptx::default(), &source, "sm_80", Assemble::Never).unwrap();
+    let record = &compiled.kernels[0];
+    assert_eq!(record.parameters, [Parameter::I32]);
+    let assert = record.asserts[0].to_string();
+    assert_eq!(assert, "in.mlir:5:17: n must be positive");
+    assert_has(ptx_of(&compiled), &["k_param_1", "st.global.b32", "exit;"]);
+    assert!(!ptx_of(&compiled).contains("trap"));
+}
+
+#[test]
+fn instructions_carry_their_source_lines() {
+    let body = r#"%v = memref.load %x[%i] : memref<?xf32> loc(fused["in.mlir":70:3, "in.mlir":9:1])
+                  %w = arith.mulf %v, %v : f32 loc("model.py":41:5)
+                  memref.store %w, %x[%i] : memref<?xf32>"#;
+    let ptx = ptx(&kernel("(%x: memref<?xf32>)", body)).replace('\t', " ");
+    assert_has(&ptx, &[".loc 1 70 3", ".loc 2 41 5", ".loc 1 5 19"]);
+    assert_has(&ptx, &[".file 1 \"in.mlir\"", ".file 2 \"model.py\""]);
+    assert_has(&ptx, &[".target sm_80\n"]);
+}
+
+#[test]
+fn nvvm_ops_and_inline_assembly_pass_through() {
+    let body = r#"%lane = nvvm.read.ptx.sreg.laneid : i32
+        %v = llvm.inline_asm "brev.b32 $0, $1;", "=r,r" %lane : (i32) -> i32
+        nvvm.cp.async.commit.group
+        memref.store %v, %x[%i] : memref<?xi32>"#;
+    let ptx = ptx(&kernel("(%x: memref<?xi32>)", body));
+    assert_has(&ptx, &["%laneid", "brev.b32", "cp.async.commit_group"]);
+}
+
+fn with_dynamic_shared(bytes: u32) -> String {
+    let shared = "memref<?xi8, #gpu.address_space<workgroup>>";
+    let body = format!(
+        "%s = gpu.dynamic_shared_memory : {shared}
+         %one = arith.constant 1 : i8
+         memref.store %one, %s[%i] : {shared}"
+    );
+    format!(
+        "module attributes {{gpu.container_module}} {{ {}
+         func.func @main(%n: index) {{
+           %bytes = arith.constant {bytes} : i32
+           gpu.launch_func @kernels::@k blocks in (%n, %n, %n) threads in (%n, %n, %n)
+               dynamic_shared_memory_size %bytes
+           return }} }}",
+        kernel("()", &body)
+    )
+}
+
+#[test]
+fn dynamic_shared_memory_is_recorded() {
+    let source = with_dynamic_shared(100_000);
+    let compiled = compile(Nvptx::default(), &source, "sm_80", Assemble::Never).unwrap();
+    assert_eq!(compiled.kernels[0].dynamic_shared_bytes, 100_000);
+    assert_has(ptx_of(&compiled), &[".extern .shared .align 16"]);
+}
+
+#[test]
+fn limits_give_the_need_the_limit_and_a_way_out() {
+    let shared = "() workgroup(%s: memref<20000xf32, #gpu.address_space<workgroup>>)";
+    assert_eq!(
+        error(&kernel(shared, "")),
+        "in.mlir:1:23: error: kernel `k` needs 80000 bytes of static shared memory, and sm_80 \
+         allows 49152\nnote: use smaller tiles, or dynamic shared memory"
+    );
+    let block = |sizes| error(&kernel("()", "").replace("128, 1, 1", sizes));
+    assert_has(&block("64, 32, 1"), &["needs 2048 threads", "allows 1024"]);
+    assert_has(&block("1, 1, 128"), &["128 threads along z", "allows 64"]);
+    let dynamic = error(&with_dynamic_shared(200_000));
+    assert_has(&dynamic, &["needs 200000 bytes", "allows 166912"]);
+}
+
+#[test]
+fn what_cannot_run_is_a_located_error() {
+    let on_line_3 = |signature, body, reason| {
+        let source = kernel(signature, body).replace("} }", "} func.func private @elsewhere() }");
+        assert_has(&error(&source), &["in.mlir:3:", reason]);
+    };
+    let call = "func.call @elsewhere() : () -> ()";
+    on_line_3("()", call, "`elsewhere`, which no device code defines");
+    let dim = "%n = memref.dim %x, %i : memref<?xf32>";
+    on_line_3("(%x: memref<?xf32>)", dim, "may need a buffer's size");
+    let quad = "%q = arith.extf %x : f64 to f128";
+    on_line_3("(%x: f64)", quad, "sm_80 cannot compute in `f128`");
+    let fill = "linalg.fill ins(%v : f32) outs(%x : memref<4xf32>)";
+    on_line_3(
+        "(%x: memref<4xf32>, %v: f32)",
+        fill,
+        "`linalg.fill` cannot run",
+    );
+
+    let matrix = error(&kernel("(%x: memref<?x?xf32>)", ""));
+    assert_has(
+        &matrix,
+        &["in.mlir:1:23", "cannot take a `memref<?x?xf32>`"],
+    );
+    let name = error(&kernel("()", "").replace("@k(", "@\"a.b\"("));
+    assert_has(&name, &["`a.b` cannot name a PTX kernel"]);
+}
+
+#[test]
+fn the_stub_refuses_cubins_and_libdevice_by_naming_the_flag() {
+    let exp = error(&computing("f32", &each("math.exp", "%a", "f32")));
+    assert_has(&exp, &["in.mlir:4:7: error", "__nv_expf", "--config=cuda"]);
+
+    let cubin = compile(
+        Nvptx::default(),
+        &kernel("()", ""),
+        "sm_80",
+        Assemble::Always,
+    );
+    let cubin = cubin.unwrap_err().to_string();
+    assert_has(&cubin, &["in.mlir:1:23: error", "--config=cuda"]);
+    let fatbin = drykiln_nvptx::fatbin(&[]).unwrap_err();
+    assert_has(&fatbin.message, &["--config=cuda"]);
+}
+
+/// Stands in for ptxas, and refuses every chip but sm_80.
+struct FakeToolkit;
+
+impl Toolkit for FakeToolkit {
+    fn libdevice(&self) -> Result<Vec<u8>, String> {
+        Err("libdevice is lost".to_owned())
+    }
+
+    fn assemble(&self, ptx: &str, target: &Target) -> Result<Cubin, String> {
+        let usage = Usage {
+            kernel: "k".to_owned(),
+            registers: 40,
+            spill_bytes: 8,
+        };
+        let cubin = Cubin {
+            elf: ptx.to_uppercase().into_bytes(),
+            kernels: vec![usage],
+            warnings: Vec::new(),
+        };
+        (target.name() == "sm_80")
+            .then_some(cubin)
+            .ok_or_else(|| "no such chip".to_owned())
+    }
+
+    fn bundle(&self, images: &[Image<'_>]) -> Result<Vec<u8>, String> {
+        Ok(images
+            .iter()
+            .flat_map(|i| [i.cubin, i.ptx])
+            .collect::<Vec<_>>()
+            .concat())
+    }
+}
+
+#[test]
+fn the_assembler_can_be_swapped_and_its_failure_is_never_hidden() {
+    let (backend, source) = (Nvptx::with_toolkit(Some(&FakeToolkit)), kernel("()", ""));
+    let compiled = compile(backend, &source, "sm_80", Assemble::IfAvailable).unwrap();
+    let (record, cubin) = (&compiled.kernels[0], &compiled.binaries[1]);
+    assert_eq!((record.registers, record.spill_bytes), (Some(40), Some(8)));
+    assert_eq!(cubin.format, Format::Cubin);
+    assert_eq!(cubin.data, ptx_of(&compiled).to_uppercase().as_bytes());
+    let fatbin = backend.fatbin(&[("sm_80".parse().unwrap(), &compiled)]);
+    assert_eq!(fatbin.unwrap().len(), 2 * cubin.data.len());
+
+    let refused = compile(backend, &source, "sm_90", Assemble::IfAvailable).unwrap_err();
+    assert_eq!(refused.message, "cannot assemble for sm_90: no such chip");
+    assert!(compile(backend, &source, "sm_90", Assemble::Never).is_ok());
+}
+
+#[test]
+fn every_stage_is_dumped_and_the_input_is_left_alone() {
+    let context = Context::new();
+    let module = Module::parse(&context, staged_copy("f32", 4), "in.mlir").unwrap();
+    let before = module.to_string();
+    let mut seen = Vec::new();
+    let mut sink = |snapshot: Snapshot<'_>| seen.push(snapshot.stage.to_owned());
+    let (kernels, target) = (module.lookup("kernels").unwrap(), "sm_80".parse().unwrap());
+    let backend = Nvptx::default();
+    let compile = |dump: &mut Dump| backend.compile(kernels, &target, &Options::default(), dump);
+    assert_eq!(
+        compile(&mut Dump::to(&mut sink)),
+        compile(&mut Dump::default())
+    );
+    assert_eq!(seen, backend.stages());
+    assert_eq!(module.to_string(), before);
+}
