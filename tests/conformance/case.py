@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from tests.conformance import template, vocabulary
+from tests.conformance import bundled, template, vocabulary
 from tests.conformance.compare import mismatch
 from tests.conformance.elements import Array, Type, cast
 
-CASES = Path(__file__).parent.parent / "cases"
+CASES = bundled.ROOT / "tests/cases"
 
-_DIRECTIVE = re.compile(r"^// ([A-Z]{3,})(?: (\w+))?: *(.*)$", re.M)
+_DIRECTIVE = re.compile(r"^// ([A-Z]{3,})(?: (\w+))?: *(.*)$", re.MULTILINE)
 _KEYWORDS = {"CASE", "INPUT", "LET", "EXPECT", "TOLERANCE"}
 _KEYWORDS |= {"KERNELS", "SCHEDULE", "NEEDS", "FAILS"}
 
@@ -97,6 +97,9 @@ class Case:
     def output_paths(self, folder: Path) -> list[Path]:
         return [folder / f"out{i}.npy" for i in range(len(self.signature()[1]))]
 
+    def library_in(self, export: Path) -> Path:
+        return export / f"{self.name}.so"
+
     def judge(self, outputs: Sequence[Path], expected: Sequence[Array]) -> str | None:
         """Says what is wrong with the files that a run wrote, or returns None."""
         problems = []
@@ -144,7 +147,7 @@ def parse(name: str, text: str) -> Iterator[Case]:
 
 def find(patterns: Sequence[str] = (), full_size: bool = False) -> list[Case]:
     """The cases whose names hold one of the glob patterns; a path names a file's own."""
-    paths = [Path(pattern) for pattern in patterns if pattern.endswith(".mlir")]
+    paths = [bundled.user_path(p) for p in patterns if p.endswith(".mlir")]
     cases = [case for path in paths for case in parse(path.stem, path.read_text())]
     globs = [f"*{p}*" for p in patterns or [""] if not p.endswith(".mlir")]
     for path in sorted(CASES.glob("*/*.mlir")):

@@ -17,7 +17,7 @@ from tests.conformance.devices import (
 )
 
 # What the Vulkan loader says under VK_LOADER_DEBUG=layer.
-_LOADER_LINE = re.compile(r"^(\[Vulkan Loader\]|(\w+ \| )?LAYER:).*\n?", re.M)
+_LOADER_LINE = re.compile(r"^(\[Vulkan Loader\]|(\w+ \| )?LAYER:).*\n?", re.MULTILINE)
 _LAYER_LOADED = 'Insert instance layer "VK_LAYER_KHRONOS_validation"'
 
 
@@ -25,7 +25,7 @@ _LAYER_LOADED = 'Insert instance layer "VK_LAYER_KHRONOS_validation"'
 class Checker:
     device: Device
     drykiln: Path
-    spirv_val: Path
+    spirv_val: str
     seed: int = 0
 
     def check(self, case: Case, folder: Path) -> None:
@@ -37,16 +37,16 @@ class Checker:
             return
         library = folder / "library.so"
         compile_ = (self.drykiln, "compile", source, "--target", target)
-        if case.needs_libdevice and self.device.is_nvidia:
-            if not has_cuda(self.drykiln):
-                refusal = execute(*compile_, "-o", library)
-                _require_error(refusal, re.escape("--config=cuda"), [library])
-                return
+        needs_cuda = case.needs_libdevice and self.device.is_nvidia
+        if needs_cuda and not has_cuda(self.drykiln):
+            refusal = execute(*compile_, "-o", library)
+            _require_error(refusal, "--config=cuda", [library])
+            return
         succeed(*compile_, "-o", library)
         if self.device.option == "vulkan":
             succeed(*compile_, "--emit", "spirv", "-o", folder / "spirv")
             for module in sorted(folder.glob("spirv/**/*.spv")):
-                succeed(self.spirv_val, "--target-env", "vulkan1.2", module)
+                succeed(self.spirv_val, "--target-env", "vulkan1.1", module)
         run(case, self.device, [self.drykiln, "run", library], folder, self.seed)
         self._check_kernels(case, library)
 

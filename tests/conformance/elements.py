@@ -1,5 +1,6 @@
 """MLIR's element types in numpy, which has no bfloat16."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,10 @@ class Type:
 
     shape: tuple[int, ...]
     element: str
+
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * storage(self.element).itemsize
 
     def encode(self, values: Array) -> Array:
         if self.element == "bf16":

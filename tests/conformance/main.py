@@ -2,24 +2,24 @@
 
 import argparse
 import dataclasses
+import os
 import sys
-from pathlib import Path
 
-from tests.conformance import case, suite
+from tests.conformance import bundled, case, suite
 from tests.conformance.check import Checker
 from tests.conformance.devices import DEVICES
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--drykiln", type=Path, default="drykiln", help="the compiler")
-    add("--spirv-val", type=Path, default="spirv-val")
+    add, path = parser.add_argument, bundled.user_path
+    add("--drykiln", type=path, default=bundled.program("drykiln"), help="the compiler")
+    add("--spirv-val", default=os.environ.get("SPIRV_VAL", "spirv-val"))
     add("--device", action="append", choices=DEVICES, help="default: all but cuda")
     add("--chip", help="the target of sim and cuda, in place of sm_80")
-    add("--driver", type=Path, help="a libcuda.so for cuda, in place of the system's")
+    add("--driver", type=path, help="a libcuda.so for cuda, in place of the system's")
     add("--seed", type=int, default=0, help="of the inputs")
     add("--jobs", type=int, default=suite.CORES)
-    add("--keep", type=Path, metavar="DIR", help="keep sources, inputs and outputs")
+    add("--keep", type=path, metavar="DIR", help="keep sources, inputs and outputs")
 
 
 def checkers(args: argparse.Namespace) -> dict[str, Checker]:
@@ -31,6 +31,9 @@ def checkers(args: argparse.Namespace) -> dict[str, Checker]:
         if args.driver and name == "cuda":
             search = {"LD_LIBRARY_PATH": str(args.driver.absolute().parent)}
             device = dataclasses.replace(device, environment=search)
+        if device.option == "vulkan":
+            pinned = {**device.environment, **bundled.lavapipe()}
+            device = dataclasses.replace(device, environment=pinned)
         chosen[name] = Checker(device, args.drykiln, args.spirv_val, args.seed)
     return chosen
 

@@ -6,18 +6,20 @@ each `tensor.empty` that needs it.
 """
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 
 Parameters = Mapping[str, int | str]
 
 _HOLE = re.compile(r"\$(?:([A-Z]+)|\{([^}]*)\})(?=(x?))")
 _EMPTY = re.compile(r"tensor\.empty\(\)( : (tensor<[^>]*>))")
 _SIZE = re.compile(r"(\d+|\$[A-Z]+|\$\{[^}]*\})x")
-MAIN = re.compile(r"func\.func @main\((.*?)\)\s*->\s*\(?(.*?)\)?\s*\{$", re.M | re.S)
+MAIN = re.compile(r"func\.func @main\((.*?)\)\s*->\s*\(?(.*?)\)?\s*\{$", re.MULTILINE | re.DOTALL)
 ARGUMENT = re.compile(r"%(\w+): (tensor<[^>]*>|\w+)")
 
 
-def render(text: str, parameters: Parameters, dynamic: Set[str] = frozenset()) -> str:
+def render(
+    text: str, parameters: Parameters, dynamic: frozenset[str] = frozenset()
+) -> str:
     def dynamic_axes(type_: str) -> list[tuple[int, str]]:
         names = (size.removeprefix("$") for size in _SIZE.findall(type_))
         return [(axis, name) for axis, name in enumerate(names) if name in dynamic]

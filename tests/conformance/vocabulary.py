@@ -1,7 +1,6 @@
 """What the expressions in a case's directives may call, besides numpy as `np`."""
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -28,6 +27,12 @@ def maximum(a: Array, b: Array) -> Array:
 
 def minimum(a: Array, b: Array) -> Array:
     return -maximum(-a, -b)
+
+
+def largest(x: Array, axes: tuple[int, ...]) -> Array:
+    """The `maximum` along `axes`."""
+    top = np.max(x, axes, initial=-np.inf)
+    return np.where(np.signbit(x).all(axes), -np.abs(top), top + 0.0)
 
 
 def unsigned(x: Array, element: str) -> Array:
@@ -64,13 +69,13 @@ REFERENCE: dict[str, Any] = {
     "nan": math.nan,
     "einsum": functools.partial(np.einsum, optimize=True),
     "fold": functools.reduce,
-    "scan": itertools.accumulate,
     **{
         function.__name__: function
         for function in (
             cast,
             epsilon,
             erf,
+            largest,
             maximum,
             minimum,
             placed,

@@ -1,0 +1,36 @@
+"""One program that takes `--device`, as a test for each device."""
+
+load("//mlir:build_defs.bzl", "requires_backend")
+load("//third_party/python:defs.bzl", "py_binary", "py_test")
+
+_DRIVER = "//mlir/sim_driver:libcuda.so"
+_SPIRV_VAL = "//third_party/vulkan:spirv-val"
+_VULKAN = [_SPIRV_VAL, "//third_party/vulkan:lavapipe", "//third_party/vulkan:validation_layer"]
+
+def device_tests(name, args = [], **kwargs):
+    """The program `NAME`, and `DEVICE_test` for each device of devices.py.
+
+    Args:
+      name: the program's name.
+      args: for the tests alone.
+      **kwargs: passed to py_binary and py_test.
+    """
+    spirv_val = {"SPIRV_VAL": "$(rootpath %s)" % _SPIRV_VAL}
+    py_binary(name = name, data = ["//tools/drykiln"] + _VULKAN, env = spirv_val, **kwargs)
+
+    def test(device, data = [], options = [], **own):
+        py_test(
+            name = device + "_test",
+            args = ["--device", device] + options + args,
+            data = ["//tools/drykiln"] + data,
+            size = "medium",
+            timeout = "long",
+            **(own | kwargs)
+        )
+
+    test("cpu")
+    for device in ("lavapipe", "vulkan"):
+        test(device, _VULKAN, env = spirv_val, target_compatible_with = requires_backend("spirv"))
+    nvidia = {"tags": ["cuda"], "target_compatible_with": requires_backend("nvptx")}
+    test("sim", **nvidia)
+    test("cuda", [_DRIVER], ["--driver", "$(rootpath %s)" % _DRIVER], **nvidia)

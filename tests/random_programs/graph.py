@@ -1,0 +1,148 @@
+"""A tensor program in which each value knows its MLIR and its numpy reference.
+
+Floats hold whole numbers, small enough that nothing ever rounds, or a NaN, an infinity or
+a negative zero. So every valid order of evaluation gives the same bits, and results are
+compared with no tolerance.
+"""
+
+import itertools
+import math
+import string
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tests.conformance.elements import epsilon, is_float
+
+# The bound of a float argument.
+SMALL = 3
+
+
+@dataclass(frozen=True)
+class Size:
+    extent: int
+    is_dynamic: bool = False
+
+    def __str__(self) -> str:
+        return "?" if self.is_dynamic else str(self.extent)
+
+
+Shape = tuple[Size, ...]
+
+
+def tensor_type(shape: Sequence[object], element: str) -> str:
+    return f"tensor<{'x'.join([*map(str, shape), element])}>"
+
+
+def exact_limit(element: str) -> float:
+    """Whole numbers up to this are exact."""
+    return 2 / epsilon(element) if is_float(element) else math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """An argument has a `recipe`; any other value has `code` and a `reference`."""
+
+    name: str
+    shape: Shape
+    element: str
+    # No finite element of a float is larger.
+    bound: float
+    operands: tuple["Value", ...] = ()
+    code: tuple[str, ...] = ()
+    reference: str = ""
+    recipe: str = ""
+
+    @property
+    def type(self) -> str:
+        return tensor_type(self.shape, self.element)
+
+    @property
+    def extents(self) -> tuple[int, ...]:
+        return tuple(size.extent for size in self.shape)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.extents)
+
+    @property
+    def span(self) -> int:
+        """The count without the empty axes, which a later step may sum away."""
+        return math.prod(max(extent, 1) for extent in self.extents)
+
+
+@dataclass(frozen=True)
+class Program:
+    """What `results` need, with each value in `cuts` turned into an argument."""
+
+    results: tuple[Value, ...]
+    cuts: frozenset[Value] = frozenset()
+
+    def values(self) -> list[Value]:
+        ordered: dict[Value, None] = {}
+
+        def visit(value: Value) -> None:
+            if value not in ordered:
+                for operand in () if value in self.cuts else value.operands:
+                    visit(operand)
+                ordered[value] = None
+
+        for result in self.results:
+            visit(result)
+        return list(ordered)
+
+    def steps(self) -> list[Value]:
+        return [v for v in self.values() if v.code and v not in self.cuts]
+
+    def smaller(self) -> Iterator["Program"]:
+        """Programs with fewer steps or results, the most promising first."""
+        steps = self.steps()
+        for step in steps:
+            if (step,) != self.results:
+                yield Program((step,), self.cuts)
+        if len(self.results) > 1:
+            for fewer in itertools.combinations(self.results, len(self.results) - 1):
+                yield Program(fewer, self.cuts)
+        for step in reversed(steps):
+            if step not in self.results:
+                yield Program(self.results, self.cuts | {step})
+
+    def case_file(self, title: str) -> str:
+        steps = self.steps()
+        arguments = [value for value in self.values() if value not in steps]
+        letters = itertools.product(string.ascii_uppercase, repeat=2)
+        sizes = []
+
+        def declared(value: Value) -> str:
+            shape = []
+            for size in value.shape:
+                if size.is_dynamic:
+                    parameter = "".join(next(letters))
+                    sizes.append(f"{parameter}=?{size.extent}")
+                shape.append(f"${parameter}" if size.is_dynamic else str(size))
+            return tensor_type(shape, value.element)
+
+        parameters = ", ".join(f"%{v.name}: {declared(v)}" for v in arguments)
+        results = ", ".join(map(declared, self.results))
+        returned = ", ".join(f"%{value.name}" for value in self.results)
+        lines = [
+            f"// {title}",
+            "//",
+            *([f"// CASE dynamic: {' '.join(sizes)}"] if sizes else []),
+            *(f"// INPUT {v.name}: {v.recipe or _recipe(v)}" for v in arguments),
+            *(f'// LET {v.name}: cast({v.reference}, "{v.element}")' for v in steps),
+            *(f"// EXPECT: {value.name}" for value in self.results),
+            f"func.func @main({parameters}) -> ({results}) {{",
+            *(f"  {line}" for step in steps for line in step.code),
+            f"  return {returned} : {', '.join(v.type for v in self.results)}",
+            "}\n",
+        ]
+        return "\n".join(lines)
+
+
+def _recipe(value: Value) -> str:
+    bound = int(min(value.bound, SMALL))
+    return f"whole({-bound}, {bound + 1})" if is_float(value.element) else "anything()"

@@ -1,0 +1,143 @@
+"""Steps that compute each element alone."""
+
+from collections.abc import Sequence
+
+from tests.conformance.elements import is_float
+from tests.random_programs.graph import SMALL, Value, exact_limit
+from tests.random_programs.source import ELEMENTS, Source, require
+from tests.random_programs.step import Operand, listed
+
+_FLOAT_OPS = {
+    "addf": "{} + {}",
+    "subf": "{} - {}",
+    "mulf": "{} * {}",
+    "maximumf": "maximum({}, {})",
+    "minimumf": "minimum({}, {})",
+}
+_BIT_OPS = {"andi": "{} & {}", "ori": "{} | {}", "xori": "{} ^ {}"}
+_INTEGER_OPS = _BIT_OPS | {
+    "addi": "{} + {}",
+    "subi": "{} - {}",
+    "muli": "{} * {}",
+    "maxsi": "np.maximum({}, {})",
+    "minsi": "np.minimum({}, {})",
+}
+
+
+def over(value: Value, axes: Sequence[int], loops: int) -> str:
+    """The numpy expression that has an axis for each loop, of size 1 if `value` lacks it."""
+    order = sorted(range(value.rank), key=lambda axis: axes[axis])
+    index = listed(":" if loop in axes else None for loop in range(loops))
+    return f"{value.name}.transpose({order})[{index or '...'}]"
+
+
+def _unary(
+    source: Source,
+    x: Value,
+    element: str,
+    body: list[str],
+    reference: str,
+    bound: float,
+) -> Value:
+    step, axes = source.step(x), range(x.rank)
+    output = step.output(x.shape, element, axes)
+    op = step.generic(x.rank, [Operand.of(x, axes)], [output], body)
+    return step.finish(op, x.shape, element, reference, bound)
+
+
+def clamped(source: Source, x: Value, bound: float = SMALL) -> Value:
+    """`x`, with its floats brought within `bound` if they may be beyond it."""
+    if not is_float(x.element) or x.bound <= bound:
+        return x
+    require(bound >= 1)
+    bound = int(min(bound, SMALL))
+    body = [
+        f"%low = arith.constant -{bound}.0 : {x.element}",
+        f"%high = arith.constant {bound}.0 : {x.element}",
+        f"%0 = arith.maximumf %a, %low : {x.element}",
+        f"%1 = arith.minimumf %0, %high : {x.element}",
+        "%1",
+    ]
+    reference = f"np.clip({x.name}, -{bound}, {bound})"
+    return _unary(source, x, x.element, body, reference, bound)
+
+
+def binary(source: Source, x: Value) -> Value:
+    """An op with a broadcast or transposed operand, and perhaps a transposed result."""
+    element = x.element
+    y, axes = source.partner(x.shape, element)
+    ops = _BIT_OPS if element == "i1" else _INTEGER_OPS
+    ops = _FLOAT_OPS if is_float(element) else ops
+    name = source.choice(list(ops))
+    room = exact_limit(element) ** 0.5 if name == "mulf" else exact_limit(element) / 2
+    x, y = clamped(source, x, room), clamped(source, y, room)
+    bound = x.bound * y.bound if name == "mulf" else x.bound + y.bound
+
+    step, order = source.step(x, y), source.shuffled(range(x.rank))
+    shape = tuple(x.shape[axis] for axis in order)
+    inputs = [Operand.of(x, range(x.rank)), Operand.of(y, axes)]
+    body = [f"%0 = arith.{name} %a, %b : {element}", "%0"]
+    op = step.generic(x.rank, inputs, [step.output(shape, element, order)], body)
+    result = ops[name].format(x.name, over(y, axes, x.rank))
+    return step.finish(op, shape, element, f"np.transpose({result}, {order})", bound)
+
+
+def select(source: Source, x: Value) -> Value:
+    mask, mask_axes = source.partner(x.shape, "i1")
+    y, axes = source.partner(x.shape, x.element)
+    step, all_axes = source.step(x, mask, y), range(x.rank)
+    inputs = [Operand.of(x, all_axes), Operand.of(mask, mask_axes), Operand.of(y, axes)]
+    body = [f"%0 = arith.select %b, %a, %c : {x.element}", "%0"]
+    op = step.generic(x.rank, inputs, [step.output(x.shape, x.element, all_axes)], body)
+    choices = f"{over(mask, mask_axes, x.rank)}, {x.name}, {over(y, axes, x.rank)}"
+    bound = max(x.bound, y.bound)
+    return step.finish(op, x.shape, x.element, f"np.where({choices})", bound)
+
+
+def triangle(source: Source, x: Value) -> Value:
+    """Zeroes elements by their position."""
+    require(x.rank >= 2)
+    i, j = source.sample(range(x.rank), 2)
+    body = [
+        f"%zero = arith.constant {'0.0' if is_float(x.element) else 0} : {x.element}",
+        f"%i = linalg.index {i} : index",
+        f"%j = linalg.index {j} : index",
+        "%0 = arith.cmpi sle, %i, %j : index",
+        f"%1 = arith.select %0, %a, %zero : {x.element}",
+        "%1",
+    ]
+    position = f"np.indices({x.extents})"
+    reference = f"np.where({position}[{i}] <= {position}[{j}], {x.name}, 0)"
+    return _unary(source, x, x.element, body, reference, x.bound)
+
+
+def convert(source: Source, x: Value) -> Value:
+    old, new = x.element, source.choice(ELEMENTS)
+    old_bits, new_bits = (int(element.lstrip("bfi")) for element in (old, new))
+    require(old != new)
+    body, operand, reference, bound = [], "%a", x.name, float(SMALL)
+    if is_float(old) and is_float(new):
+        require(old_bits != new_bits)
+        x = clamped(source, x, exact_limit(new))
+        reference, bound = x.name, x.bound
+        cast = "extf" if new_bits > old_bits else "truncf"
+    elif is_float(old):
+        # A conversion of a NaN or an infinity is undefined, so compare instead.
+        body += [f"%zero = arith.constant 0.0 : {old}"]
+        body += [f"%0 = arith.cmpf ugt, %a, %zero : {old}"]
+        old, operand, reference, cast = "i1", "%0", f"~({x.name} <= 0)", "extui"
+    elif old == "i1":
+        cast = "uitofp" if is_float(new) else "extui"
+    elif is_float(new):
+        body += [
+            f"%four = arith.constant 4 : {old}",
+            f"%0 = arith.remsi %a, %four : {old}",
+        ]
+        operand, reference, cast = "%0", f"np.fmod({x.name}, 4)", "sitofp"
+    else:
+        reference += " & 1" if new == "i1" else ""
+        cast = "extsi" if new_bits > old_bits else "trunci"
+    if old != new:
+        body.append(f"%1 = arith.{cast} {operand} : {old} to {new}")
+        operand = "%1"
+    return _unary(source, x, new, [*body, operand], reference, bound)

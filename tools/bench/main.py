@@ -1,0 +1,115 @@
+"""Measures drykiln beside its peers, and prints a Markdown table."""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tests.conformance import bundled
+from tools.bench import iree
+from tools.bench.iree import Iree
+from tools.bench.ours import Drykiln
+from tools.bench.table import Column, Figure, Table, attempt, ratio
+from tools.bench.usage import Usage
+from tools.bench.workload import Workload, choose
+
+MS, MB = 1e-3, 1e6
+RATIO = Column("Ratio", is_ratio=True)
+Figures = tuple[Figure, Figure]
+
+
+def workloads(args: argparse.Namespace) -> Iterator[tuple[str, Workload]]:
+    for name, case in choose(args.workloads, args.variant, dict(args.resize)).items():
+        print(f"measuring {name}", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as folder:
+            yield name, Workload(case, Path(folder))
+
+
+def time_and_memory(measurement: Callable[[], tuple[float, float]]) -> Figures:
+    result = attempt(measurement)
+    return (result, "") if isinstance(result, str) else result
+
+
+def run_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
+    peer = Iree(args.iree or iree.install(), args.cap)
+
+    def row(workload: Workload) -> list[Figure]:
+        mine = attempt(lambda: ours.time(workload, "lavapipe")[0])
+        theirs = attempt(lambda: peer.seconds_on_vulkan(workload))
+        return [mine, theirs, ratio(mine, theirs)]
+
+    columns = [Column("drykiln (ms)", MS), Column("IREE (ms)", MS), RATIO]
+    return [Table(columns, {name: row(each) for name, each in workloads(args)})]
+
+
+def compile_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
+    peer = Iree(args.iree or iree.install(), args.cap)
+    times, memory = [], []
+    for kind in ("PTX", "SPIR-V"):
+        times += [Column(f"{kind} (ms)", MS), Column(f"IREE {kind} (ms)", MS), RATIO]
+        memory += [Column(f"{kind} (MB)", MB), Column(f"IREE {kind} (MB)", MB), RATIO]
+    times.append(Column("cubin (ms)", MS))
+    memory.append(Column("cubin (MB)", MB))
+
+    def typical(compiler: Drykiln | Iree, workload: Workload, kind: str) -> Figures:
+        def repeat() -> tuple[float, float]:
+            runs: list[Usage] = [compiler.compile(workload, kind) for _ in range(3)]
+            seconds = statistics.median(run.seconds for run in runs)
+            return seconds, max(run.peak_bytes for run in runs)
+
+        return time_and_memory(repeat)
+
+    tables = [Table(times), Table(memory)]
+    for name, workload in workloads(args):
+        cells: list[Figures] = []
+        for kind in ("ptx", "spirv"):
+            mine, theirs = typical(ours, workload, kind), typical(peer, workload, kind)
+            ratios = ratio(mine[0], theirs[0]), ratio(mine[1], theirs[1])
+            cells += [mine, theirs, ratios]
+        cells.append(typical(ours, workload, "cubin"))
+        tables[0].rows[name], tables[1].rows[name] = zip(*cells, strict=True)
+    return tables
+
+
+def simulator(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
+    def row(workload: Workload) -> list[Figure]:
+        sim, peak = time_and_memory(lambda: ours.time(workload, "sm_80"))
+        lavapipe = attempt(lambda: ours.time(workload, "lavapipe")[0])
+        budget = 2 * workload.buffer_bytes + 200 * MB
+        return [sim, lavapipe, ratio(sim, lavapipe), peak, budget]
+
+    columns = [Column("sim (ms)", MS), Column("lavapipe (ms)", MS), RATIO]
+    columns += [Column("sim peak (MB)", MB), Column("2 x buffers + 200 (MB)", MB)]
+    return [Table(columns, {name: row(each) for name, each in workloads(args)})]
+
+
+PARTS = {"run": run_time, "compile": compile_time, "sim": simulator}
+
+
+def new_size(text: str) -> tuple[str, int]:
+    name, _, size = text.partition("=")
+    return name, int(size)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("part", choices=PARTS)
+    add("workloads", nargs="*", help="default: all")
+    add("--drykiln", type=bundled.user_path, default=bundled.program("drykiln"))
+    add("--iree", type=bundled.user_path, help="a site-packages that holds IREE")
+    add("--cap", type=float, default=180, help="seconds for one compilation or call")
+    add("--variant", default="full", help="which sizes: full, odd or aligned")
+    add("--resize", type=new_size, action="append", default=[], metavar="NAME=SIZE")
+    args = parser.parse_intermixed_args()
+
+    os.environ.update(bundled.lavapipe())
+    tables = PARTS[args.part](args, Drykiln(args.drykiln, args.cap))
+    print(*tables, sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""A workload laid out in a folder, where any compiler's programs can run it."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tests.conformance import case
+from tests.conformance.case import Case
+from tests.conformance.elements import Array
+from tools.bench.usage import NoFigure
+
+
+def choose(
+    names: Sequence[str], variant: str = "full", resize: Mapping[str, int] = {}
+) -> dict[str, Case]:
+    """The named workloads, or all. `resize` gives one value for every size of some."""
+    found = case.find([f"workloads/*.{variant}"], full_size=variant == "full")
+    cases = {Path(each.name).stem: each for each in found}
+    if unknown := {*names, *resize} - cases.keys():
+        raise SystemExit(f"error: {', '.join(unknown)} is not among {', '.join(cases)}")
+    chosen = {}
+    for name in names or cases:
+        if size := resize.get(name):
+            sizes = dict.fromkeys(cases[name].parameters, size)
+            resized = dataclasses.replace(cases[name], parameters=sizes)
+            chosen[f"{name} at {size}"] = resized
+        else:
+            chosen[name] = cases[name]
+    return chosen
+
+
+class Workload:
+    def __init__(self, case: Case, folder: Path) -> None:
+        self.case = case
+        self.folder = folder
+        self.source = folder / "program.mlir"
+        self.source.write_text(case.program())
+        self.outputs = case.output_paths(folder)
+
+    @functools.cached_property
+    def _data(self) -> tuple[list[Path], list[Array]]:
+        inputs = self.case.inputs()
+        return self.case.save_inputs(inputs, self.folder), self.case.expected(inputs)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return self._data[0]
+
+    @property
+    def buffer_bytes(self) -> int:
+        arguments, results = self.case.signature()
+        return sum(type_.bytes for type_ in (*arguments.values(), *results))
+
+    def check_outputs(self) -> None:
+        """Removes them too, so that one program's cannot pass for the next one's."""
+        problem = self.case.judge(self.outputs, self._data[1])
+        for path in self.outputs:
+            path.unlink(missing_ok=True)
+        if problem:
+            raise NoFigure(f"wrong result: {problem.partition(': [')[0]}")
