@@ -1,0 +1,327 @@
+//! Scalar expressions.
+
+use std::{
+    hash::{Hash, Hasher},
+    rc::Rc,
+};
+
+use super::{Index, Scalar, Shared, Tensor, Var};
+
+/// Names the source op that something came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin(pub usize);
+
+/// An op of the arith or math dialect.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Opcode {
+    name: Rc<str>,
+    /// A comparison's predicate or a truncation's rounding mode, as MLIR numbers them.
+    pub mode: Option<i64>,
+}
+
+impl Opcode {
+    pub const NOT_EQUAL: i64 = 1;
+    pub const SIGNED_LESS: i64 = 2;
+    pub const UNSIGNED_LESS: i64 = 6;
+
+    pub fn new(name: &str, mode: Option<i64>) -> Self {
+        Self {
+            name: name.into(),
+            mode,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether some operands make it undefined, so that it must not be computed speculatively.
+    pub fn is_integer_division(&self) -> bool {
+        let stem = self.name.strip_suffix("si");
+        let stem = stem.or_else(|| self.name.strip_suffix("ui"));
+        stem.is_some_and(|stem| stem.ends_with("div") || stem.ends_with("rem"))
+    }
+}
+
+/// A loop that one thread runs in order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fold {
+    pub counter: Var,
+    /// At most the counter's extent; it may differ from thread to thread.
+    pub count: Index,
+    pub inits: Vec<Expr>,
+    /// The carried values appear here as placeholders that the counter owns.
+    pub updates: Vec<Expr>,
+}
+
+impl Fold {
+    pub fn results(self) -> Vec<Expr> {
+        let fold = Shared::new(self);
+        let result = |(slot, init): (usize, &Expr)| match fold.count.as_constant() {
+            Some(..=0) => init.clone(),
+            _ => Expr::new(Node::Fold(fold.clone(), slot), init.ty()),
+        };
+        fold.inits.iter().enumerate().map(result).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The bits of a number.
+    Constant(u64),
+    /// A scalar argument of the function.
+    Argument(usize),
+    /// A dynamic size of a tensor argument.
+    Dimension {
+        argument: usize,
+        axis: usize,
+    },
+    Index(Index),
+    Below(Index, Index),
+    Load(Tensor, Vec<Index>),
+    Apply(Opcode, Vec<Expr>),
+    /// Unlike `arith.select`, computes only the side that it takes.
+    If {
+        condition: Expr,
+        then: Expr,
+        otherwise: Expr,
+    },
+    /// Fails the call with this message.
+    Fail(Rc<str>, Origin),
+    Fold(Shared<Fold>, usize),
+    /// A value that its owner supplies: a loop's carried value, or an emitted one.
+    Placeholder {
+        owner: u32,
+        slot: usize,
+    },
+}
+
+#[derive(Debug, Hash)]
+struct Typed {
+    node: Node,
+    ty: Scalar,
+    is_uniform: bool,
+}
+
+/// A pure function of positions and of tensors' contents.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    typed: Shared<Typed>,
+    /// No part of the value: equal expressions from different lines are computed once.
+    pub origin: Option<Origin>,
+}
+
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.typed == other.typed
+    }
+}
+
+impl Eq for Expr {}
+
+impl Hash for Expr {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.typed.hash(state);
+    }
+}
+
+impl Expr {
+    pub fn new(node: Node, ty: Scalar) -> Self {
+        let is_uniform = match &node {
+            Node::Constant(_) | Node::Argument(_) | Node::Dimension { .. } => true,
+            Node::Index(index) => index.is_uniform(),
+            Node::Below(a, b) => a.is_uniform() && b.is_uniform(),
+            Node::Apply(_, operands) => operands.iter().all(Self::is_uniform),
+            Node::If {
+                condition,
+                then,
+                otherwise,
+            } => [condition, then, otherwise].iter().all(|e| e.is_uniform()),
+            Node::Load(..) | Node::Fail(..) | Node::Fold(..) | Node::Placeholder { .. } => false,
+        };
+        Self {
+            typed: Shared::new(Typed {
+                node,
+                ty,
+                is_uniform,
+            }),
+            origin: None,
+        }
+    }
+
+    pub fn constant(ty: Scalar, bits: u64) -> Self {
+        Self::new(Node::Constant(bits & ty.all_ones()), ty)
+    }
+
+    pub fn zero(ty: Scalar) -> Self {
+        Self::constant(ty, 0)
+    }
+
+    pub fn boolean(value: bool) -> Self {
+        Self::constant(Scalar::I1, value.into())
+    }
+
+    /// One placeholder for each of `like`, of the same type.
+    pub fn placeholders(owner: u32, like: &[Expr]) -> Vec<Self> {
+        let placeholder =
+            |(slot, e): (_, &Expr)| Self::new(Node::Placeholder { owner, slot }, e.ty());
+        like.iter().enumerate().map(placeholder).collect()
+    }
+
+    /// Applies an op, folding the conditions and conversions that guards and tiles leave constant.
+    pub fn apply(opcode: Opcode, operands: Vec<Expr>, ty: Scalar) -> Self {
+        match (opcode.name(), &operands[..]) {
+            ("arith.select", [condition, then, otherwise]) => match condition.as_boolean() {
+                Some(true) => return then.clone(),
+                Some(false) => return otherwise.clone(),
+                None => {}
+            },
+            ("arith.andi", [a, b]) => match (a.as_boolean(), b.as_boolean()) {
+                (Some(true), _) | (_, Some(false)) => return b.clone(),
+                (Some(false), _) | (_, Some(true)) => return a.clone(),
+                (None, None) => {}
+            },
+            ("arith.xori", [a, b]) => {
+                if let (Some(a), Some(b)) = (a.as_boolean(), b.as_boolean()) {
+                    return Self::boolean(a != b);
+                }
+            }
+            ("arith.cmpi", [a, b]) if opcode.mode == Some(Opcode::NOT_EQUAL) => {
+                if let (Some(a), Some(b)) = (a.as_integer(), b.as_integer()) {
+                    return Self::boolean(a != b);
+                }
+            }
+            ("arith.extf", [a]) => {
+                if let Node::Constant(0) = a.node() {
+                    return Self::zero(ty);
+                }
+            }
+            ("arith.extsi" | "arith.trunci", [a]) => {
+                if let Some(value) = a.as_integer() {
+                    return Self::constant(ty, value as u64);
+                }
+            }
+            _ => {}
+        }
+        Self::new(Node::Apply(opcode, operands), ty)
+    }
+
+    /// Applies an op whose result has the type of its operands.
+    pub fn op<const N: usize>(name: &str, operands: [&Expr; N]) -> Self {
+        let ty = operands[N - 1].ty();
+        Self::apply(
+            Opcode::new(name, None),
+            operands.map(Clone::clone).into(),
+            ty,
+        )
+    }
+
+    /// Converts with the op `name`, unless the type is right already.
+    pub fn cast(&self, name: &str, ty: Scalar) -> Self {
+        if self.ty() == ty {
+            return self.clone();
+        }
+        Self::apply(Opcode::new(name, None), vec![self.clone()], ty)
+    }
+
+    pub fn compare(&self, predicate: i64, other: &Expr) -> Self {
+        let opcode = Opcode::new("arith.cmpi", Some(predicate));
+        Self::apply(opcode, vec![self.clone(), other.clone()], Scalar::I1)
+    }
+
+    pub fn and(&self, other: &Expr) -> Self {
+        Self::op("arith.andi", [self, other])
+    }
+
+    pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Self {
+        let conditions = conditions.into_iter();
+        conditions.fold(Self::boolean(true), |all, next| all.and(&next))
+    }
+
+    pub fn not(&self) -> Self {
+        Self::op("arith.xori", [self, &Self::boolean(true)])
+    }
+
+    /// Computes both sides, and takes one.
+    pub fn select(&self, then: &Expr, otherwise: &Expr) -> Self {
+        Self::op("arith.select", [self, then, otherwise])
+    }
+
+    /// Computes only the side that it takes.
+    pub fn branch(&self, then: Expr, otherwise: Expr) -> Self {
+        let ty = then.ty();
+        match self.as_boolean() {
+            Some(true) => then,
+            Some(false) => otherwise,
+            None => {
+                let node = Node::If {
+                    condition: self.clone(),
+                    then,
+                    otherwise,
+                };
+                Self::new(node, ty)
+            }
+        }
+    }
+
+    /// `value` where this condition holds; elsewhere the call fails.
+    pub fn guard(&self, value: Expr, message: &str, origin: Origin) -> Self {
+        let failure = Self::new(Node::Fail(message.into(), origin), value.ty());
+        self.branch(value, failure)
+    }
+
+    pub fn or_origin(mut self, origin: Option<Origin>) -> Self {
+        self.origin = self.origin.or(origin);
+        self
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.typed.node
+    }
+
+    pub fn ty(&self) -> Scalar {
+        self.typed.ty
+    }
+
+    /// Whether the host can compute it before a launch.
+    pub fn is_uniform(&self) -> bool {
+        self.typed.is_uniform
+    }
+
+    pub fn as_boolean(&self) -> Option<bool> {
+        let value = self.as_integer().filter(|_| self.ty() == Scalar::I1)?;
+        Some(value != 0)
+    }
+
+    pub fn as_integer(&self) -> Option<i64> {
+        match *self.node() {
+            Node::Constant(bits) if !self.ty().is_float() => Some(self.ty().sign_extend(bits)),
+            _ => None,
+        }
+    }
+
+    /// The name and operands of an applied op.
+    pub fn as_op(&self) -> Option<(&str, &[Expr])> {
+        match self.node() {
+            Node::Apply(opcode, operands) => Some((opcode.name(), operands)),
+            _ => None,
+        }
+    }
+
+    /// The tensor that a load reads, and the offset into it.
+    pub fn as_load(&self) -> Option<(&Tensor, Index)> {
+        match self.node() {
+            Node::Load(tensor, position) => Some((tensor, tensor.offset(position))),
+            _ => None,
+        }
+    }
+}
+
+impl From<&Index> for Expr {
+    fn from(index: &Index) -> Self {
+        match index.as_constant() {
+            Some(constant) => Self::constant(Scalar::I64, constant as u64),
+            None => Self::new(Node::Index(index.clone()), Scalar::I64),
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! Positions and sizes, as polynomials in a normal form.
+
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    fmt,
+    iter::{Product, Sum},
+    ops::{Add, Mul, Sub},
+};
+
+use super::{Expr, Node, Shared, bounds::Range};
+
+/// A counter that takes the values from 0 up to its extent: a tensor's axis, or a thread's id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Var {
+    pub id: u32,
+    /// The same for all threads of a launch.
+    pub extent: Index,
+}
+
+/// Hands out the ids that tell variables, tensors and placeholders apart.
+#[derive(Debug, Default)]
+pub struct Names(Cell<u32>);
+
+impl Names {
+    pub fn id(&self) -> u32 {
+        self.0.replace(self.0.get() + 1)
+    }
+
+    pub fn var(&self, extent: impl Into<Index>) -> Var {
+        Var {
+            id: self.id(),
+            extent: extent.into(),
+        }
+    }
+
+    pub fn vars(&self, shape: &[Index]) -> Vec<Var> {
+        shape.iter().map(|extent| self.var(extent)).collect()
+    }
+}
+
+/// What is known of a computed value wherever it is used as an index.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Known {
+    Nothing,
+    NonNegative,
+    /// It is a position along an axis of this extent.
+    Within(Index),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum AtomKind {
+    Var(Var),
+    /// Rounded down.
+    Quotient(Index, Index),
+    /// Never negative.
+    Remainder(Index, Index),
+    /// See [`Index::confined`].
+    Confined(Index, Index),
+    Value(Expr, Known),
+}
+
+/// A factor that is not itself a polynomial.
+pub type Atom = Shared<AtomData>;
+
+#[derive(Debug, Hash)]
+pub struct AtomData {
+    pub kind: AtomKind,
+    /// Whether the host can compute it before a launch.
+    pub is_uniform: bool,
+    pub(super) range: Range,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Term {
+    /// Sorted; empty in the constant term.
+    pub factors: Vec<Atom>,
+    pub coefficient: i64,
+}
+
+/// A sum of products. Equal polynomials over the same atoms compare equal.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Index(Shared<Vec<Term>>);
+
+impl Index {
+    pub(super) fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
+        let mut sums = BTreeMap::<_, i64>::new();
+        for term in terms {
+            let sum = sums.entry(term.factors).or_default();
+            *sum = sum.wrapping_add(term.coefficient);
+        }
+        let terms = sums.into_iter().filter(|&(_, sum)| sum != 0);
+        let terms = terms.map(|(factors, coefficient)| Term {
+            factors,
+            coefficient,
+        });
+        Self(Shared::new(terms.collect()))
+    }
+
+    pub(super) fn atom(kind: AtomKind) -> Self {
+        let is_uniform = match &kind {
+            AtomKind::Var(_) => false,
+            AtomKind::Quotient(a, b) | AtomKind::Remainder(a, b) | AtomKind::Confined(a, b) => {
+                a.is_uniform() && b.is_uniform()
+            }
+            AtomKind::Value(expr, _) => expr.is_uniform(),
+        };
+        let range = Range::of_atom(&kind);
+        Self::from(&Shared::new(AtomData {
+            kind,
+            is_uniform,
+            range,
+        }))
+    }
+
+    /// A 64-bit integer of which nothing but `known` is to be assumed.
+    pub fn opaque(value: Expr, known: Known) -> Self {
+        match value.as_integer() {
+            Some(constant) => constant.into(),
+            None => Self::atom(AtomKind::Value(value, known)),
+        }
+    }
+
+    /// The same value as one term that is never negative, which is what division can cancel.
+    pub fn as_size(&self) -> Self {
+        if self.terms().len() <= 1 && self.is_never_negative() {
+            return self.clone();
+        }
+        Self::opaque(self.into(), Known::NonNegative)
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        &self.0
+    }
+
+    pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.terms().iter().flat_map(|term| &term.factors)
+    }
+
+    pub fn as_atom(&self) -> Option<&Atom> {
+        match self.terms() {
+            [term] if term.coefficient == 1 && term.factors.len() == 1 => term.factors.first(),
+            _ => None,
+        }
+    }
+
+    pub fn as_var(&self) -> Option<&Var> {
+        match &self.as_atom()?.kind {
+            AtomKind::Var(var) => Some(var),
+            _ => None,
+        }
+    }
+
+    pub fn as_constant(&self) -> Option<i64> {
+        let is_constant = self.atoms().next().is_none();
+        is_constant.then(|| self.constant_term())
+    }
+
+    pub fn is(&self, constant: i64) -> bool {
+        self.as_constant() == Some(constant)
+    }
+
+    pub fn constant_term(&self) -> i64 {
+        let first = self.terms().first();
+        first
+            .filter(|term| term.factors.is_empty())
+            .map_or(0, |term| term.coefficient)
+    }
+
+    pub fn without_constant(&self) -> Self {
+        Self::from_terms(
+            self.terms()
+                .iter()
+                .filter(|t| !t.factors.is_empty())
+                .cloned(),
+        )
+    }
+
+    /// Each term, as an index of its own.
+    pub fn summands(&self) -> Vec<Self> {
+        self.terms()
+            .iter()
+            .map(|term| Self::from_terms([term.clone()]))
+            .collect()
+    }
+
+    pub fn is_uniform(&self) -> bool {
+        self.atoms().all(|atom| atom.is_uniform)
+    }
+
+    pub fn is_multiple_of(&self, factor: i64) -> bool {
+        self.terms().iter().all(|t| t.coefficient % factor == 0)
+    }
+
+    /// How far one step of `var` moves this index, going by the terms that have it as a factor.
+    pub fn stride(&self, var: &Var) -> Self {
+        self.divide_terms(&var.into()).0
+    }
+
+    /// The variables whose steps move this index by one.
+    pub fn unit_stride_vars(&self) -> impl Iterator<Item = &Var> {
+        self.terms().iter().filter_map(|term| {
+            let [factor] = &term.factors[..] else {
+                return None;
+            };
+            match &factor.kind {
+                AtomKind::Var(var) if term.coefficient.unsigned_abs() == 1 => Some(var),
+                _ => None,
+            }
+        })
+    }
+}
+
+impl From<i64> for Index {
+    fn from(coefficient: i64) -> Self {
+        Self::from_terms([Term {
+            factors: Vec::new(),
+            coefficient,
+        }])
+    }
+}
+
+impl From<&Index> for Index {
+    fn from(index: &Index) -> Self {
+        index.clone()
+    }
+}
+
+impl From<&Atom> for Index {
+    fn from(atom: &Atom) -> Self {
+        Self::from_terms([Term {
+            factors: vec![atom.clone()],
+            coefficient: 1,
+        }])
+    }
+}
+
+impl From<&Var> for Index {
+    fn from(var: &Var) -> Self {
+        if var.extent.is(1) {
+            return 0.into();
+        }
+        Self::atom(AtomKind::Var(var.clone()))
+    }
+}
+
+/// Sees through 64-bit sums and products.
+impl From<&Expr> for Index {
+    fn from(value: &Expr) -> Self {
+        match value.node() {
+            Node::Index(index) => index.clone(),
+            Node::Apply(opcode, operands) => match (opcode.name(), &operands[..]) {
+                ("arith.addi", [a, b]) => Self::from(a) + b,
+                ("arith.subi", [a, b]) => Self::from(a) - b,
+                ("arith.muli", [a, b]) => Self::from(a) * b,
+                _ => Self::opaque(value.clone(), Known::Nothing),
+            },
+            _ => Self::opaque(value.clone(), Known::Nothing),
+        }
+    }
+}
+
+impl<T: Into<Index>> Add<T> for &Index {
+    type Output = Index;
+
+    fn add(self, other: T) -> Index {
+        Index::from_terms(self.terms().iter().chain(other.into().terms()).cloned())
+    }
+}
+
+impl<T: Into<Index>> Sub<T> for &Index {
+    type Output = Index;
+
+    fn sub(self, other: T) -> Index {
+        self + other.into() * -1
+    }
+}
+
+impl<T: Into<Index>> Mul<T> for &Index {
+    type Output = Index;
+
+    fn mul(self, other: T) -> Index {
+        let other = other.into();
+        let product = |a: &Term, b: &Term| {
+            let mut factors = [&a.factors[..], &b.factors].concat();
+            factors.sort();
+            Term {
+                factors,
+                coefficient: a.coefficient.wrapping_mul(b.coefficient),
+            }
+        };
+        let terms = self.terms().iter();
+        Index::from_terms(terms.flat_map(|a| other.terms().iter().map(move |b| product(a, b))))
+    }
+}
+
+macro_rules! forward_to_reference {
+    ($($trait:ident $method:ident),*) => {$(
+        impl<T: Into<Index>> $trait<T> for Index {
+            type Output = Index;
+
+            fn $method(self, other: T) -> Index {
+                (&self).$method(other)
+            }
+        }
+    )*};
+}
+forward_to_reference!(Add add, Sub sub, Mul mul);
+
+impl<T: Into<Index>> Sum<T> for Index {
+    fn sum<I: Iterator<Item = T>>(items: I) -> Self {
+        items.fold(0.into(), |sum, item| sum + item)
+    }
+}
+
+impl<T: Into<Index>> Product<T> for Index {
+    fn product<I: Iterator<Item = T>>(items: I) -> Self {
+        items.fold(1.into(), |product, item| product * item)
+    }
+}
+
+/// A size as MLIR shows it: its value, or `?`.
+impl fmt::Display for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.as_constant() {
+            Some(constant) => write!(f, "{constant}"),
+            None => f.write_str("?"),
+        }
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({}", self.constant_term())?;
+        for term in self.terms().iter().filter(|t| !t.factors.is_empty()) {
+            write!(f, " + {}", term.coefficient)?;
+            for factor in &term.factors {
+                write!(f, " * {:?}", factor.kind)?;
+            }
+        }
+        f.write_str(")")
+    }
+}

@@ -1,0 +1,26 @@
+//! Symbolic values: what one element of a tensor is, as a function of its position.
+//!
+//! Fusion is substitution in these expressions, and each question that a schedule asks (is this
+//! access contiguous? aligned? in range?) is answered by their normal form. They are immutable,
+//! cheap to clone, and hold no MLIR.
+
+mod bounds;
+mod division;
+mod expr;
+mod index;
+mod parts;
+mod rewrite;
+mod scalar;
+mod shared;
+mod tensor;
+
+#[cfg(test)]
+mod tests;
+
+pub use expr::{Expr, Fold, Node, Opcode, Origin};
+pub use index::{Atom, AtomKind, Index, Known, Names, Var};
+pub use parts::Parts;
+pub use rewrite::Rewriter;
+pub use scalar::Scalar;
+pub use shared::Shared;
+pub use tensor::{Tensor, delinearize, extents, indices, linearize, reshape, volume};

@@ -1,0 +1,103 @@
+//! What an expression is made of.
+
+use rustc_hash::FxHashSet;
+
+use super::{Atom, AtomKind, Expr, Index, Node, Tensor, Var};
+
+/// The distinct subexpressions and variables under some roots, operands before their users.
+#[derive(Default)]
+pub struct Parts {
+    pub exprs: Vec<Expr>,
+    pub vars: FxHashSet<Var>,
+    skips_branches: bool,
+    seen_exprs: FxHashSet<Expr>,
+    seen_atoms: FxHashSet<Atom>,
+}
+
+impl Parts {
+    pub fn of<'a>(roots: impl IntoIterator<Item = &'a Expr>) -> Self {
+        Self::default().with(roots)
+    }
+
+    /// Leaves out what is computed only under a condition or inside a loop.
+    pub fn unconditional<'a>(roots: impl IntoIterator<Item = &'a Expr>) -> Self {
+        let parts = Self {
+            skips_branches: true,
+            ..Self::default()
+        };
+        parts.with(roots)
+    }
+
+    pub fn of_index(index: &Index) -> Self {
+        Self::of([&index.into()])
+    }
+
+    /// Each load's tensor and offset.
+    pub fn loads(&self) -> impl Iterator<Item = (&Tensor, Index)> {
+        self.exprs.iter().filter_map(Expr::as_load)
+    }
+
+    /// Each load's tensor.
+    pub fn tensors(&self) -> impl Iterator<Item = &Tensor> {
+        self.exprs.iter().filter_map(|expr| match expr.node() {
+            Node::Load(tensor, _) => Some(tensor),
+            _ => None,
+        })
+    }
+
+    fn with<'a>(mut self, roots: impl IntoIterator<Item = &'a Expr>) -> Self {
+        roots.into_iter().for_each(|root| self.add(root));
+        self
+    }
+
+    fn add(&mut self, expr: &Expr) {
+        if !self.seen_exprs.insert(expr.clone()) {
+            return;
+        }
+        match expr.node() {
+            Node::Index(index) => self.add_index(index),
+            Node::Below(a, b) => [a, b].into_iter().for_each(|index| self.add_index(index)),
+            Node::Load(_, position) => position.iter().for_each(|index| self.add_index(index)),
+            Node::Apply(_, operands) => operands.iter().for_each(|operand| self.add(operand)),
+            Node::If {
+                condition,
+                then,
+                otherwise,
+            } => {
+                self.add(condition);
+                if !self.skips_branches {
+                    self.add(then);
+                    self.add(otherwise);
+                }
+            }
+            Node::Fold(fold, _) => {
+                self.add_index(&fold.count);
+                fold.inits.iter().for_each(|init| self.add(init));
+                if !self.skips_branches {
+                    fold.updates.iter().for_each(|update| self.add(update));
+                }
+            }
+            Node::Constant(_)
+            | Node::Argument(_)
+            | Node::Dimension { .. }
+            | Node::Fail(..)
+            | Node::Placeholder { .. } => {}
+        }
+        self.exprs.push(expr.clone());
+    }
+
+    fn add_index(&mut self, index: &Index) {
+        for atom in index.atoms() {
+            if atom.is_uniform || !self.seen_atoms.insert(atom.clone()) {
+                continue;
+            }
+            match &atom.kind {
+                AtomKind::Var(var) => drop(self.vars.insert(var.clone())),
+                AtomKind::Quotient(a, _) | AtomKind::Remainder(a, _) | AtomKind::Confined(a, _) => {
+                    self.add_index(a);
+                }
+                AtomKind::Value(value, _) => self.add(value),
+            }
+        }
+    }
+}

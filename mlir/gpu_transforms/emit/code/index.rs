@@ -1,0 +1,120 @@
+//! Writes indices.
+
+use drykiln_ir::{Attribute, Type, Value};
+
+use super::{Code, Emitted, Key};
+use crate::algebra::{Atom, AtomKind, Expr, Index};
+
+impl<'c> Code<'_, 'c> {
+    /// The index in MLIR's `index` type.
+    pub fn subscript(&mut self, index: &Index) -> Value<'c> {
+        let key = Key::Subscript(index.clone());
+        if let Some(known) = self.known.get(&key) {
+            return known.value;
+        }
+        let ty = Type::index(self.context());
+        let emitted = match index.as_constant() {
+            Some(constant) => self.hoisted(&[], |builder, _| builder.int(ty, constant)),
+            None => {
+                let offset = self.index(index);
+                self.pure("arith.index_cast", &[offset], ty)
+            }
+        };
+        self.remember(key, emitted).value
+    }
+
+    pub(super) fn index(&mut self, index: &Index) -> Emitted<'c> {
+        let key = Key::Index(index.clone());
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        let emitted = if let Some(constant) = index.as_constant() {
+            self.evaluate_one(&Expr::constant(self.offsets, constant as u64))
+        } else if let Some(atom) = index.as_atom() {
+            self.atom(atom)
+        } else if index.constant_term() != 0 {
+            // Added last, so that it can become the immediate offset of an access.
+            self.binary(
+                "arith.addi",
+                &index.without_constant(),
+                &index.constant_term().into(),
+            )
+        } else if let [term] = index.terms() {
+            let mut factors: Vec<Index> = term.factors.iter().map(Index::from).collect();
+            factors.extend((term.coefficient != 1).then(|| term.coefficient.into()));
+            let last = self.take_innermost(&mut factors);
+            self.binary("arith.muli", &factors.iter().product(), &last)
+        } else {
+            let last = self.take_innermost(&mut index.summands());
+            self.binary("arith.addi", &(index - &last), &last)
+        };
+        self.remember(key, emitted)
+    }
+
+    /// Removes the operand that is known last, so that the others can be combined further out.
+    fn take_innermost(&mut self, operands: &mut Vec<Index>) -> Index {
+        let depths: Vec<usize> = operands
+            .iter()
+            .map(|operand| self.index(operand).depth)
+            .collect();
+        let innermost = (0..depths.len()).max_by_key(|&place| depths[place]);
+        operands.remove(innermost.unwrap_or(0))
+    }
+
+    /// The type of offsets is chosen so that sums and products do not overflow.
+    fn binary(&mut self, name: &str, a: &Index, b: &Index) -> Emitted<'c> {
+        let operands = [self.index(a), self.index(b)];
+        let no_wrap = Attribute::parse(self.context(), "#arith.overflow<nsw>").ok();
+        let ty = self.ty(self.offsets);
+        self.hoisted(&operands, |builder, values| {
+            let op = builder.op(name).operands(values).result(ty);
+            op.attributes(no_wrap.map(|flag| ("overflowFlags", flag)))
+                .value()
+        })
+    }
+
+    fn atom(&mut self, atom: &Atom) -> Emitted<'c> {
+        let ty = self.ty(self.offsets);
+        match &atom.kind {
+            _ if atom.is_uniform && self.parameters.is_some() => self.scalar_parameter(
+                &Expr::from(&Index::from(atom)).cast("arith.trunci", self.offsets),
+            ),
+            AtomKind::Var(_) => unreachable!("a variable is defined by its loop or its launch"),
+            AtomKind::Value(value, _) => {
+                self.evaluate_one(&value.cast("arith.trunci", self.offsets))
+            }
+            AtomKind::Confined(index, extent) => {
+                let operands = [self.index(index), self.index(&(extent - 1))];
+                self.pure("arith.minsi", &operands, ty)
+            }
+            AtomKind::Quotient(dividend, divisor) => {
+                let is_plain = dividend.is_never_negative();
+                let name = if is_plain {
+                    "arith.divui"
+                } else {
+                    "arith.floordivsi"
+                };
+                let operands = [self.index(dividend), self.divisor(divisor)];
+                self.pure(name, &operands, ty)
+            }
+            AtomKind::Remainder(dividend, divisor) => {
+                if dividend.is_never_negative() && divisor.as_constant().is_some() {
+                    let operands = [self.index(dividend), self.divisor(divisor)];
+                    return self.pure("arith.remui", &operands, ty);
+                }
+                // The quotient is nearly always needed too, and a second division is dear.
+                self.index(&(dividend - dividend / divisor * divisor))
+            }
+        }
+    }
+
+    /// Never zero, since a division may be hoisted out of a loop that has no rounds.
+    fn divisor(&mut self, divisor: &Index) -> Emitted<'c> {
+        let emitted = self.index(divisor);
+        if Index::from(0).is_always_below(divisor) {
+            return emitted;
+        }
+        let one = self.index(&1.into());
+        self.pure("arith.maxsi", &[emitted, one], self.ty(self.offsets))
+    }
+}

@@ -1,0 +1,310 @@
+//! Writes expressions and control flow as MLIR.
+//!
+//! Emitters think in [`Expr`] and [`Index`]. This layer computes each of them once, in the
+//! outermost block where its operands are known, and merges neighbouring accesses into vectors.
+
+mod evaluate;
+mod index;
+mod memory;
+
+use drykiln_ir::{Block, Builder, Context, Location, Type, Value};
+use rustc_hash::FxHashMap;
+
+pub use memory::Write;
+
+use crate::{
+    algebra::{Expr, Index, Names, Node, Scalar, Tensor, Var},
+    import::Sources,
+    types,
+};
+
+/// A value, and how deeply the block that defines it is nested.
+#[derive(Clone, Copy)]
+struct Emitted<'c> {
+    value: Value<'c>,
+    depth: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Expr(Expr),
+    /// The index in the type of offsets.
+    Index(Index),
+    /// The index in MLIR's `index` type.
+    Subscript(Index),
+}
+
+/// A block being filled. Its op is made only once it is full, so whatever is added meanwhile to an
+/// outer block comes before that op.
+struct Scope<'c> {
+    block: Block<'c>,
+    defined: Vec<Key>,
+}
+
+/// What a kernel takes from the host.
+pub enum Parameter {
+    Buffer(Tensor),
+    Scalar(Expr),
+}
+
+pub struct Code<'a, 'c> {
+    pub names: &'a Names,
+    sources: &'a Sources<'c>,
+    /// Of whatever has no origin of its own.
+    location: Location<'c>,
+    /// The type in which indices are computed.
+    offsets: Scalar,
+    scopes: Vec<Scope<'c>>,
+    known: FxHashMap<Key, Emitted<'c>>,
+    buffers: FxHashMap<Tensor, Value<'c>>,
+    /// In a kernel, its parameters so far: one is added when its value is first needed.
+    parameters: Option<Vec<Parameter>>,
+}
+
+impl<'a, 'c> Code<'a, 'c> {
+    pub fn for_host(
+        names: &'a Names,
+        sources: &'a Sources<'c>,
+        body: Block<'c>,
+        location: Location<'c>,
+    ) -> Self {
+        Self {
+            names,
+            sources,
+            location,
+            offsets: Scalar::I64,
+            scopes: vec![Scope {
+                block: body,
+                defined: Vec::new(),
+            }],
+            known: FxHashMap::default(),
+            buffers: FxHashMap::default(),
+            parameters: None,
+        }
+    }
+
+    /// Starts the body of a kernel that this host code will launch.
+    pub fn for_kernel(&self, location: Location<'c>, offsets: Scalar) -> Self {
+        Self {
+            offsets,
+            parameters: Some(Vec::new()),
+            ..Self::for_host(
+                self.names,
+                self.sources,
+                Block::new(location, &[]),
+                location,
+            )
+        }
+    }
+
+    pub fn into_kernel(self) -> (Block<'c>, Vec<Parameter>) {
+        (self.scopes[0].block, self.parameters.unwrap_or_default())
+    }
+
+    pub fn context(&self) -> &'c Context {
+        self.location.context()
+    }
+
+    pub fn ty(&self, scalar: Scalar) -> Type<'c> {
+        types::to_mlir(self.context(), scalar)
+    }
+
+    /// Adds ops at the current place.
+    pub fn builder(&self) -> Builder<'c> {
+        self.builder_at(self.depth())
+    }
+
+    /// Adds ops to the function's own block, where all later code sees them.
+    pub fn outermost(&self) -> Builder<'c> {
+        self.builder_at(0)
+    }
+
+    /// Makes `expr` stand for `value` from here on.
+    pub fn define(&mut self, expr: &Expr, value: Value<'c>) {
+        self.remember(Key::Expr(expr.clone()), self.here(value));
+    }
+
+    /// Names a value of the current block.
+    pub fn name(&mut self, value: Value<'c>, ty: Scalar) -> Expr {
+        self.placeholder(self.here(value), ty)
+    }
+
+    /// Names an `index` value of the current block that lies below `extent`.
+    pub fn name_index(&mut self, value: Value<'c>, extent: impl Into<Index>) -> Index {
+        let cast = self.builder().op("arith.index_cast").operand(value);
+        let value = cast.result(self.ty(self.offsets)).value();
+        let var = self.names.var(extent);
+        self.define_var(&var, value);
+        Index::from(&var)
+    }
+
+    /// Computes `exprs` now, and gives names for their values.
+    pub fn compute(&mut self, exprs: &[Expr]) -> Vec<Expr> {
+        let emitted = self.evaluate(exprs).into_iter().zip(exprs);
+        emitted
+            .map(|(e, expr)| self.placeholder(e, expr.ty()))
+            .collect()
+    }
+
+    pub fn values(&mut self, exprs: &[Expr]) -> Vec<Value<'c>> {
+        self.evaluate(exprs).iter().map(|e| e.value).collect()
+    }
+
+    pub fn value(&mut self, expr: &Expr) -> Value<'c> {
+        self.values(std::slice::from_ref(expr))[0]
+    }
+
+    pub fn when(&mut self, condition: &Expr, body: impl FnOnce(&mut Self)) {
+        match condition.as_boolean() {
+            Some(true) => body(self),
+            Some(false) => {}
+            None => {
+                let condition = self.value(condition);
+                let block = self.nested(&[], |code, _| {
+                    body(code);
+                    Vec::new()
+                });
+                let branch = self.builder().op("scf.if").operand(condition);
+                branch.region(block).empty_region().build();
+            }
+        }
+    }
+
+    /// A loop of `count` rounds, which `body` takes from one state to the next.
+    pub fn repeat(
+        &mut self,
+        count: &Index,
+        inits: &[Expr],
+        body: impl FnOnce(&mut Self, Index, &[Expr]) -> Vec<Expr>,
+    ) -> Vec<Expr> {
+        let counter = self.names.var(count);
+        let state = Expr::placeholders(counter.id, inits);
+        let round = |code: &mut Self| body(code, Index::from(&counter), &state);
+        let results = self.counted_loop(&counter, count, inits, round);
+        let results = results.into_iter().zip(inits);
+        results
+            .map(|(value, init)| self.name(value, init.ty()))
+            .collect()
+    }
+
+    /// In `body`, the counter and the placeholders that it owns have their values.
+    fn counted_loop(
+        &mut self,
+        counter: &Var,
+        count: &Index,
+        inits: &[Expr],
+        body: impl FnOnce(&mut Self) -> Vec<Expr>,
+    ) -> Vec<Value<'c>> {
+        let bounds = [&0.into(), count, &1.into()].map(|bound| self.index(bound).value);
+        let initial = self.values(inits);
+        let types: Vec<Type> = initial.iter().map(|value| value.ty()).collect();
+        let arguments = [&[self.ty(self.offsets)], &types[..]].concat();
+        let block = self.nested(&arguments, |code, arguments| {
+            code.define_var(counter, arguments[0]);
+            for (carried, &value) in Expr::placeholders(counter.id, inits)
+                .iter()
+                .zip(&arguments[1..])
+            {
+                code.define(carried, value);
+            }
+            let updates = body(code);
+            code.values(&updates)
+        });
+        let repeat = self
+            .builder()
+            .op("scf.for")
+            .operands(bounds)
+            .operands(initial);
+        repeat.results(types).region(block).build().results()
+    }
+
+    /// A block for an scf op, which yields what `fill` returns.
+    fn nested(
+        &mut self,
+        arguments: &[Type<'c>],
+        fill: impl FnOnce(&mut Self, Vec<Value<'c>>) -> Vec<Value<'c>>,
+    ) -> Block<'c> {
+        let block = Block::new(self.location, arguments);
+        self.scopes.push(Scope {
+            block,
+            defined: Vec::new(),
+        });
+        let yielded = fill(self, block.arguments());
+        self.builder().op("scf.yield").operands(yielded).build();
+        for key in self
+            .scopes
+            .pop()
+            .into_iter()
+            .flat_map(|scope| scope.defined)
+        {
+            self.known.remove(&key);
+        }
+        block
+    }
+
+    fn add_parameter(&mut self, parameter: Parameter, ty: Type<'c>) -> Value<'c> {
+        let parameters = self.parameters.as_mut();
+        let parameters = parameters.expect("host code defines all its arguments first");
+        parameters.push(parameter);
+        self.scopes[0]
+            .block
+            .insert_argument(parameters.len() - 1, ty, self.location)
+    }
+
+    fn define_var(&mut self, var: &Var, value: Value<'c>) {
+        if !var.extent.is(1) {
+            self.remember(Key::Index(var.into()), self.here(value));
+        }
+    }
+
+    fn placeholder(&mut self, emitted: Emitted<'c>, ty: Scalar) -> Expr {
+        let owner = self.names.id();
+        let expr = Expr::new(Node::Placeholder { owner, slot: 0 }, ty);
+        self.remember(Key::Expr(expr.clone()), emitted);
+        expr
+    }
+
+    fn remember(&mut self, key: Key, emitted: Emitted<'c>) -> Emitted<'c> {
+        if !self.known.contains_key(&key) {
+            self.scopes[emitted.depth].defined.push(key.clone());
+            self.known.insert(key, emitted);
+        }
+        emitted
+    }
+
+    fn here(&self, value: Value<'c>) -> Emitted<'c> {
+        Emitted {
+            value,
+            depth: self.depth(),
+        }
+    }
+
+    fn depth(&self) -> usize {
+        self.scopes.len() - 1
+    }
+
+    fn builder_at(&self, depth: usize) -> Builder<'c> {
+        Builder::at_end(self.scopes[depth].block, self.location)
+    }
+
+    /// Builds an op with no effects as early as its operands allow.
+    fn hoisted(
+        &self,
+        operands: &[Emitted<'c>],
+        build: impl FnOnce(Builder<'c>, Vec<Value<'c>>) -> Value<'c>,
+    ) -> Emitted<'c> {
+        let depth = operands.iter().map(|e| e.depth).max().unwrap_or(0);
+        let values = operands.iter().map(|e| e.value).collect();
+        Emitted {
+            value: build(self.builder_at(depth), values),
+            depth,
+        }
+    }
+
+    /// A hoisted op that has no attributes.
+    fn pure(&self, name: &str, operands: &[Emitted<'c>], ty: Type<'c>) -> Emitted<'c> {
+        self.hoisted(operands, |b, values| {
+            b.op(name).operands(values).result(ty).value()
+        })
+    }
+}

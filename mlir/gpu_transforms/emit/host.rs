@@ -1,0 +1,296 @@
+//! Writes the host function: it checks the call, and then allocates, launches and frees.
+
+use drykiln_ir::{Attribute, Block, Builder, Location, Operation, Result, Type, Value};
+use drykiln_target::Target;
+use rustc_hash::FxHashMap;
+
+use super::{
+    code::{Code, Parameter},
+    kernel::Launch,
+    output::Output,
+};
+use crate::{
+    algebra::{Expr, Index, Node, Parts, Scalar, Tensor, volume},
+    fuse::Group,
+    import::Sources,
+    program::{Program, Requirement},
+    schedule::Schedule,
+    types,
+};
+
+/// With no more elements or steps than this, tiles can overhang and still fit a 32-bit offset.
+const NARROW_LIMIT: i64 = 1 << 30;
+
+/// Replaces `function` with one on device buffers, which launches a kernel for each group.
+pub fn emit_function<'c>(
+    function: Operation<'c>,
+    (program, sources): (&Program, &Sources<'c>),
+    groups: &[Group],
+    target: &Target,
+    output: &mut Output<'c>,
+) -> Result<()> {
+    let (context, location) = (function.context(), function.location());
+    let inputs = function.body().arguments().into_iter();
+    let inputs: Vec<Type> = inputs
+        .map(|a| lowered_type(a.ty(), function))
+        .collect::<Result<_>>()?;
+    let body = Block::new(location, &inputs);
+    let mut host = Host {
+        code: Code::for_host(&program.names, sources, body, location),
+        name: function.symbol_name().unwrap_or_default(),
+        buffers: FxHashMap::default(),
+        allocations: FxHashMap::default(),
+        sources,
+        target,
+        output,
+    };
+    host.bind_arguments(function, body)?;
+    for requirement in &program.requirements {
+        host.require(requirement);
+    }
+
+    let mut results = Vec::new();
+    let declared = function.body().terminator().map(Operation::operands);
+    for (result, declared) in program.results.iter().zip(declared.unwrap_or_default()) {
+        let sizes = declared.ty().shape().unwrap_or_default();
+        results.push(host.allocate(&result.tensor, &result.shape, &sizes));
+    }
+    let mut last_readers = FxHashMap::default();
+    for (place, group) in groups.iter().enumerate() {
+        last_readers.extend(group.inputs.iter().map(|tensor| (tensor, place)));
+    }
+    for (place, group) in groups.iter().enumerate() {
+        host.launch(group, place)?;
+        for tensor in group
+            .inputs
+            .iter()
+            .filter(|tensor| last_readers[tensor] == place)
+        {
+            if let Some(allocation) = host.allocations.remove(tensor) {
+                host.code
+                    .builder()
+                    .op("gpu.dealloc")
+                    .operand(allocation)
+                    .build();
+            }
+        }
+    }
+
+    let outputs: Vec<Type> = results.iter().map(|result| result.ty()).collect();
+    host.code
+        .builder()
+        .op("func.return")
+        .operands(results)
+        .build();
+    let signature = Attribute::of_type(Type::function(context, &inputs, &outputs));
+    let lowered = Builder::before(function).op("func.func").region(body);
+    let lowered = lowered.attribute("sym_name", Attribute::string(context, host.name));
+    lowered.attribute("function_type", signature).build();
+    function.erase();
+    Ok(())
+}
+
+fn lowered_type<'c>(ty: Type<'c>, function: Operation<'c>) -> Result<Type<'c>> {
+    let element = types::element_of(ty, function)?;
+    let to_mlir = |scalar| types::to_mlir(function.context(), scalar);
+    Ok(match ty.shape() {
+        Some(shape) => Type::memref(&shape, to_mlir(element.stored()), None),
+        None if ty.is_index() => ty,
+        None => to_mlir(element),
+    })
+}
+
+struct Host<'a, 'c> {
+    code: Code<'a, 'c>,
+    name: &'c str,
+    sources: &'a Sources<'c>,
+    target: &'a Target,
+    output: &'a mut Output<'c>,
+    /// Flat views, as kernels take them.
+    buffers: FxHashMap<Tensor, Value<'c>>,
+    /// The intermediates that are still to be freed.
+    allocations: FxHashMap<Tensor, Value<'c>>,
+}
+
+impl<'c> Host<'_, 'c> {
+    fn bind_arguments(&mut self, function: Operation<'c>, body: Block<'c>) -> Result<()> {
+        let (builder, wide) = (self.code.builder(), self.code.ty(Scalar::I64));
+        let widened = |index| {
+            builder
+                .op("arith.index_cast")
+                .operand(index)
+                .result(wide)
+                .value()
+        };
+        for (argument, value) in body.arguments().into_iter().enumerate() {
+            let Some(shape) = value.ty().shape() else {
+                let ty = types::element_of(value.ty(), function)?;
+                let value = if value.ty().is_index() {
+                    widened(value)
+                } else {
+                    value
+                };
+                self.code
+                    .define(&Expr::new(Node::Argument(argument), ty), value);
+                continue;
+            };
+            for axis in (0..shape.len()).filter(|&axis| shape[axis].is_none()) {
+                let place = self.code.subscript(&(axis as i64).into());
+                let size = builder
+                    .op("memref.dim")
+                    .operands([value, place])
+                    .result(place.ty());
+                let dimension = Expr::new(Node::Dimension { argument, axis }, Scalar::I64);
+                self.code.define(&dimension, widened(size.value()));
+            }
+        }
+        for (place, tensor) in &self.sources.arguments {
+            self.flatten(tensor, body.argument(*place));
+        }
+        Ok(())
+    }
+
+    fn require(&mut self, requirement: &Requirement) {
+        let condition = self.code.value(&requirement.condition);
+        let [a, b] = requirement
+            .values
+            .each_ref()
+            .map(|value| self.code.subscript(value));
+        let builder = self
+            .code
+            .builder()
+            .at(self.sources.location(requirement.origin));
+        self.output
+            .require(builder, [condition, a, b], &requirement.message);
+    }
+
+    /// `sizes` says which of `shape` the buffer's type leaves dynamic.
+    fn allocate(&mut self, tensor: &Tensor, shape: &[Index], sizes: &[Option<i64>]) -> Value<'c> {
+        let ty = Type::memref(sizes, self.code.ty(tensor.element.stored()), None);
+        let dynamic = shape.iter().zip(sizes).filter(|(_, size)| size.is_none());
+        let dynamic: Vec<Value> = dynamic.map(|(size, _)| self.code.subscript(size)).collect();
+        let allocate = self.code.builder().op("gpu.alloc").result(ty);
+        let allocation = allocate.segment([]).segment(dynamic).segment([]).value();
+        self.flatten(tensor, allocation);
+        allocation
+    }
+
+    fn flatten(&mut self, tensor: &Tensor, buffer: Value<'c>) {
+        let (context, count) = (self.code.context(), self.code.subscript(&tensor.count()));
+        let builder = self.code.builder();
+        let layout = [
+            ("static_offsets", 0),
+            ("static_sizes", i64::MIN),
+            ("static_strides", 1),
+        ];
+        let layout = layout.map(|(name, value)| (name, Attribute::i64_array(context, &[value])));
+        let view = builder.op("memref.reinterpret_cast").attributes(layout);
+        let view = view
+            .segment([buffer])
+            .segment([])
+            .segment([count])
+            .segment([]);
+        let mut flat = view
+            .result(Type::memref(&[None], buffer.ty().element(), None))
+            .value();
+        // A constant of i1, index or an unsigned type is declared as that.
+        let wanted = Type::memref(&[None], self.code.ty(tensor.element.stored()), None);
+        if flat.ty() != wanted {
+            let cast = builder
+                .op("builtin.unrealized_conversion_cast")
+                .operand(flat);
+            flat = cast.result(wanted).value();
+        }
+        self.buffers.insert(tensor.clone(), flat);
+    }
+
+    /// Constants and intermediates get their buffers when a launch first needs them.
+    fn buffer(&mut self, tensor: &Tensor) -> Value<'c> {
+        if !self.buffers.contains_key(tensor) {
+            if let Some(&value) = self.sources.constants.get(tensor) {
+                let global = self.output.constant(self.code.builder(), value);
+                self.flatten(tensor, global);
+            } else {
+                let allocation = self.allocate(tensor, &[tensor.count()], &[None]);
+                self.allocations.insert(tensor.clone(), allocation);
+            }
+        }
+        self.buffers[tensor]
+    }
+
+    fn launch(&mut self, group: &Group, number: usize) -> Result<()> {
+        let context = self.code.context();
+        let parts = Parts::of(group.exprs());
+        let mut origins = group.origins.clone();
+        origins.extend(parts.exprs.iter().filter_map(|expr| expr.origin));
+        origins.sort_unstable();
+        origins.dedup();
+        let sources = Location::fused(context, origins.iter().map(|&o| self.sources.location(o)));
+        let location = self.sources.location(group.origins[0]);
+
+        let schedule = Schedule::choose(group, self.target);
+        let offsets = self.offset_type(group)?;
+        let mut code = self.code.for_kernel(location, offsets);
+        let launch: Launch = super::kernel_body(&mut code, group, &schedule, self.target);
+        let (body, parameters) = code.into_kernel();
+        let name = format!("{}_{number}_{}", self.name, schedule.kind());
+        let kernel = self.output.kernel(&name, body, &launch, &schedule, sources);
+
+        let arguments = parameters.iter().map(|parameter| match parameter {
+            Parameter::Buffer(tensor) => self.buffer(tensor),
+            Parameter::Scalar(value) => self.code.value(value),
+        });
+        let arguments: Vec<Value> = arguments.collect();
+        let [width, height] = launch.grid;
+        let sizes = [
+            width,
+            height,
+            1.into(),
+            launch.threads.into(),
+            1.into(),
+            1.into(),
+        ];
+        let mut op = self.code.builder().at(location).op("gpu.launch_func");
+        op = op.attribute("kernel", kernel).segment([]);
+        for size in &sizes {
+            op = op.segment([self.code.subscript(size)]);
+        }
+        let no_cluster = op.segment([]).segment([]).segment([]);
+        no_cluster
+            .segment([])
+            .segment(arguments)
+            .segment([])
+            .build();
+        Ok(())
+    }
+
+    /// 32 bits where that is sure to be enough. A target with no more has the rest checked.
+    fn offset_type(&mut self, group: &Group) -> Result<Scalar> {
+        let tensors = group
+            .inputs
+            .iter()
+            .chain(group.stores.iter().map(|s| &s.tensor));
+        let mut counts: Vec<Index> = tensors.map(Tensor::count).collect();
+        counts.extend([volume(&group.rows), volume(&group.columns)]);
+        counts.retain(|count| !count.is_always_below(NARROW_LIMIT));
+        if !counts.is_empty() && self.target.limits.offset_bits == 64 {
+            return Ok(Scalar::I64);
+        }
+        for count in counts {
+            let requirement = Requirement {
+                condition: count.below(NARROW_LIMIT),
+                message: format!(
+                    "a tensor of {{}} elements is over the limit of {{}} on `{}`; pass it in parts",
+                    self.target
+                ),
+                values: [count, (NARROW_LIMIT - 1).into()],
+                origin: group.origins[0],
+            };
+            if let Some(message) = requirement.refutation() {
+                return Err(self.sources.location(requirement.origin).error(message));
+            }
+            self.require(&requirement);
+        }
+        Ok(Scalar::I32)
+    }
+}

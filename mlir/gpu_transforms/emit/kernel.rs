@@ -1,0 +1,101 @@
+//! A kernel being written: its threads, its shared memory, and what they do together.
+
+use drykiln_ir::{Attribute, Type};
+use drykiln_target::Target;
+
+use super::code::Code;
+use crate::algebra::{Expr, Index, Scalar, Tensor};
+
+/// The shape of a launch, and the kernel's own place in it.
+pub struct Launch {
+    pub grid: [Index; 2],
+    pub threads: i64,
+    /// This block's number.
+    pub block: Index,
+    /// This thread's number in its block.
+    pub thread: Index,
+    /// Shared buffers that the kernel declares.
+    pub shared_buffers: i64,
+}
+
+impl Launch {
+    /// Begins a kernel of `blocks` blocks, however many that is.
+    pub fn begin(code: &mut Code, target: &Target, blocks: &Index, threads: i64) -> Self {
+        let blocks = blocks.as_size();
+        let thread = id(code, "gpu.thread_id", "x", &threads.into());
+        let widest = i64::from(target.limits.grid[0]);
+        let (grid, block) = if widest >= i32::MAX.into() || blocks.is_always_below(widest + 1) {
+            let block = id(code, "gpu.block_id", "x", &blocks);
+            ([blocks, 1.into()], block)
+        } else {
+            let height = blocks.div_ceil(widest).as_size();
+            let width = ((&blocks + &height - 1) / &height).as_size();
+            let x = id(code, "gpu.block_id", "x", &width);
+            let y = id(code, "gpu.block_id", "y", &height);
+            // The few blocks too many store again what another stores.
+            let block = (y * &width + x).confined(&blocks);
+            ([width, height], block)
+        };
+        Self {
+            grid,
+            threads,
+            block,
+            thread,
+            shared_buffers: 0,
+        }
+    }
+
+    pub fn shared(&mut self, code: &mut Code, element: Scalar, count: i64) -> Tensor {
+        let space = Attribute::parse(code.context(), "#gpu.address_space<workgroup>").ok();
+        let ty = Type::memref(&[Some(count)], code.ty(element.stored()), space);
+        let builder = code.outermost();
+        let tensor = Tensor::new(code.names, element, &[count.into()]);
+        code.define_buffer(
+            &tensor,
+            builder.block().add_argument(ty, builder.location()),
+        );
+        self.shared_buffers += 1;
+        tensor
+    }
+}
+
+fn id(code: &mut Code, op: &str, axis: &str, extent: &Index) -> Index {
+    let axis = Attribute::parse(code.context(), &format!("#gpu<dim {axis}>")).ok();
+    let id = code
+        .builder()
+        .op(op)
+        .attributes(axis.map(|axis| ("dimension", axis)));
+    let id = id.result(Type::index(code.context())).value();
+    code.name_index(id, extent)
+}
+
+pub fn barrier(code: &mut Code) {
+    code.builder().op("gpu.barrier").build();
+}
+
+/// The `value` of the thread whose number differs from this one's in the bits of `mask`.
+pub fn exchange(code: &mut Code, target: &Target, value: &Expr, mask: i64) -> Expr {
+    let (ty, bits) = (value.ty(), value.ty().as_integer());
+    if ty.bits() != 32 {
+        let integer = value.cast("arith.bitcast", bits);
+        let mut word = |word: Expr| exchange(code, target, &word, mask);
+        let exchanged = if ty.bits() < 32 {
+            word(integer.cast("arith.extui", Scalar::I32)).cast("arith.trunci", bits)
+        } else {
+            let half = Expr::constant(bits, 32);
+            let halves = [Expr::op("arith.shrui", [&integer, &half]), integer];
+            let [high, low] =
+                halves.map(|h| word(h.cast("arith.trunci", Scalar::I32)).cast("arith.extui", bits));
+            Expr::op("arith.ori", [&Expr::op("arith.shli", [&high, &half]), &low])
+        };
+        return exchanged.cast("arith.bitcast", ty);
+    }
+    let [mask, width] =
+        [mask as u64, target.subgroup_size.into()].map(|c| Expr::constant(Scalar::I32, c));
+    let operands = code.values(&[value.clone(), mask, width]);
+    let mode = Attribute::parse(code.context(), "#gpu<shuffle_mode xor>").ok();
+    let shuffle = code.builder().op("gpu.shuffle").operands(operands);
+    let shuffle = shuffle.attributes(mode.map(|mode| ("mode", mode)));
+    let exchanged = shuffle.results([code.ty(ty), code.ty(Scalar::I1)]).value();
+    code.name(exchanged, ty)
+}

@@ -1,0 +1,176 @@
+//! The matrix product on a GPU's ordinary arithmetic units.
+//!
+//! While the block multiplies one pair of slabs in shared memory, the next pair is on its way from
+//! global memory into registers, so that a round needs only one barrier.
+
+use drykiln_target::Target;
+
+use super::{Tile, add_outer_product, cross};
+use crate::{
+    algebra::{Expr, Index, Tensor, volume},
+    emit::{
+        code::{Code, Write},
+        kernel::{Launch, barrier},
+    },
+    fuse::Group,
+    program::{Contraction, Side},
+    schedule::{SharedTile, div_ceil},
+};
+
+const RUN: i64 = SharedTile::RUN;
+
+pub fn emit(
+    code: &mut Code,
+    (group, product): (&Group, &Contraction),
+    schedule: &SharedTile,
+    target: &Target,
+) -> Launch {
+    let (tile, mut launch) = Tile::begin(
+        code,
+        (group, product),
+        target,
+        schedule.tile,
+        schedule.threads(),
+    );
+    let [down, across] = schedule.thread_grid();
+    let (slice, rank) = launch.thread.div_rem(down * across);
+    // Runs of a thread's lines lie apart, so that neighbouring threads read neighbouring runs.
+    let lines = |side: Side, first: Index, threads: i64| -> Vec<Index> {
+        let lines = 0..schedule.thread_tile[side as usize];
+        lines
+            .map(|i| (&first + i / RUN * threads) * RUN + i % RUN)
+            .collect()
+    };
+    let block = Block {
+        shared: launch.shared(code, product.lhs.ty(), schedule.shared_elements()),
+        lines: [
+            lines(Side::Left, &rank / across, down),
+            lines(Side::Right, &rank % across, across),
+        ],
+        thread: launch.thread.clone(),
+        tile,
+        schedule,
+        slice,
+        rank,
+    };
+    let sums = block.multiply(code);
+    let sums = block.add_slices(code, sums);
+    let places = cross(&block.lines[0], &block.lines[1]);
+    code.when(&block.slice.below(1), |code| {
+        block.tile.finish(code, places.zip(sums))
+    });
+    launch
+}
+
+struct Block<'a> {
+    tile: Tile<'a>,
+    schedule: &'a SharedTile,
+    shared: Tensor,
+    thread: Index,
+    slice: Index,
+    /// The thread's number in its slice.
+    rank: Index,
+    /// The thread's rows and columns of the tile.
+    lines: [Vec<Index>; 2],
+}
+
+impl Block<'_> {
+    fn multiply(&self, code: &mut Code) -> Vec<Expr> {
+        let rounds = volume(&self.tile.product.depth)
+            .div_ceil(self.schedule.depth)
+            .as_size();
+        code.when(&Index::from(0).below(&rounds), |code| {
+            code.write_all(&self.fills(&0.into(), &0.into()));
+        });
+        barrier(code);
+        let seeds = self.tile.seeds(self.schedule.thread_tile.iter().product());
+        code.repeat(&rounds, &seeds, |code, round, sums| {
+            let next = &round + 1;
+            let fills = self.fills(&next.confined(&rounds), &(&next % 2));
+            code.values(
+                &fills
+                    .iter()
+                    .map(|fill| fill.value.clone())
+                    .collect::<Vec<_>>(),
+            );
+
+            let steps = self.schedule.depth / self.schedule.slices;
+            let sums = (0..steps).fold(sums.to_vec(), |sums, step| {
+                let (buffer, k) = (&round % 2, &self.slice * steps + step);
+                let [left, right] = Side::BOTH.map(|side| {
+                    let lines = self.lines[side as usize].iter();
+                    let offsets: Vec<_> = lines
+                        .map(|line| self.place(side, &buffer, line, &k))
+                        .collect();
+                    code.read(&self.shared, &offsets)
+                });
+                add_outer_product(code, &sums, &left, &right)
+            });
+            code.write_all(&fills);
+            barrier(code);
+            sums
+        })
+    }
+
+    /// This thread's share of copying slab number `slab` of both operands into `buffer`.
+    fn fills(&self, slab: &Index, buffer: &Index) -> Vec<Write> {
+        let (depth, threads) = (self.schedule.depth, self.schedule.threads());
+        let mut fills = Vec::new();
+        for side in Side::BOTH {
+            let width = self.schedule.tile[side as usize];
+            let runs = width * depth / RUN;
+            for turn in 0..div_ceil(runs, threads) {
+                let run = &self.thread + turn * threads;
+                for lane in 0..RUN {
+                    let element = run.confined(&runs.into()) * RUN + lane;
+                    let (line, k) = match self.tile.product.is_contiguous_in_depth(side) {
+                        true => element.div_rem(depth),
+                        false => (&element % width, &element / width),
+                    };
+                    let value = self.tile.operand(side, &line, &(slab * depth + &k));
+                    let place = self.place(side, buffer, &line, &k);
+                    fills.push(Write::new(&self.shared, place, &value).guarded(&run.below(runs)));
+                }
+            }
+        }
+        fills
+    }
+
+    /// Slabs lie with their lines contiguous. One that is transposed on its way in has each run of
+    /// depths skewed, so that the threads which store to one line reach different banks.
+    fn place(&self, side: Side, buffer: &Index, line: &Index, k: &Index) -> Index {
+        let [left, right] = [0, 1].map(|side| self.schedule.slab_elements(side));
+        let start = buffer * (left + right) + side as i64 * left;
+        let is_transposed = self.tile.product.is_contiguous_in_depth(side);
+        let skew = i64::from(is_transposed) * 32 * RUN / self.schedule.depth;
+        start + k * self.schedule.tile[side as usize] + k / RUN * skew + line
+    }
+
+    /// Leaves the totals with the first slice, by halving.
+    fn add_slices(&self, code: &mut Code, mut sums: Vec<Expr>) -> Vec<Expr> {
+        let per_slice = self.schedule.threads() / self.schedule.slices;
+        let combiner = &self.tile.group.reductions[0].combiner;
+        for level in (0..self.schedule.slices.ilog2()).rev() {
+            let half: i64 = 1 << level;
+            let owner = &self.slice % half * per_slice + &self.rank;
+            let place = |i: i64| (&owner + i / RUN * half * per_slice) * RUN + i % RUN;
+            let places: Vec<Index> = (0..sums.len() as i64).map(place).collect();
+            let gives = (&self.slice - half).within(&half.into());
+            let give = |(place, sum): (&Index, _)| {
+                Write::new(&self.shared, place.clone(), sum).guarded(&gives)
+            };
+            code.write_all(&places.iter().zip(&sums).map(give).collect::<Vec<_>>());
+            barrier(code);
+            let given = code.read(&self.shared, &places);
+            let added = sums
+                .chunks(1)
+                .zip(given.chunks(1))
+                .flat_map(|(a, b)| combiner.combine(a, b));
+            sums = code.compute(&added.collect::<Vec<_>>());
+            if level > 0 {
+                barrier(code);
+            }
+        }
+        sums
+    }
+}

@@ -1,0 +1,226 @@
+//! The kernel that reduces rows or columns, any number of times, and stores what depends on that.
+
+use drykiln_target::Target;
+
+use super::{
+    code::{Code, Write},
+    kernel::{Launch, barrier, exchange},
+    point::Point,
+};
+use crate::{
+    algebra::{Expr, Index, volume},
+    fuse::{Group, Reduced},
+    program::Combiner,
+    schedule::{Layout, Reduction, Steps},
+};
+
+pub fn emit(code: &mut Code, group: &Group, schedule: &Reduction, target: &Target) -> Launch {
+    let slots = schedule.threads / schedule.parts;
+    let (rows_each, columns_each) = match schedule.layout {
+        Layout::Rows => (1, schedule.vector),
+        Layout::Columns => (schedule.vector, 1),
+    };
+    let blocks = volume(&group.rows).div_ceil(slots * rows_each);
+    let launch = Launch::begin(code, target, &blocks, schedule.threads);
+    let (slot, part) = match schedule.layout {
+        Layout::Rows => launch.thread.div_rem(schedule.parts),
+        Layout::Columns => (&launch.thread % slots, &launch.thread / slots),
+    };
+    let first_row = (&launch.block * slots + &slot) * rows_each;
+    let rows = (0..rows_each).map(|lane| Point::at(&group.rows, &(&first_row + lane)));
+    let mut thread = Thread {
+        group,
+        schedule,
+        target,
+        rows: rows.collect(),
+        columns_each,
+        launch,
+        slot,
+        part,
+    };
+    for reduced in &group.reductions {
+        thread.reduce(code, reduced);
+    }
+    thread.store(code);
+    thread.launch
+}
+
+struct Thread<'a> {
+    group: &'a Group,
+    schedule: &'a Reduction,
+    target: &'a Target,
+    launch: Launch,
+    /// Tells apart the threads of a block that have different rows.
+    slot: Index,
+    /// Tells apart those that have the same.
+    part: Index,
+    /// With the results of the reductions so far.
+    rows: Vec<Point>,
+    columns_each: i64,
+}
+
+impl Thread<'_> {
+    fn reduce(&mut self, code: &mut Code, reduced: &Reduced) {
+        let Reduced {
+            combiner, terms, ..
+        } = reduced;
+        let seeds = vec![combiner.seeds.clone(); self.rows.len()].concat();
+        let shares = self.sweep(code, &seeds, |code, columns, state| {
+            let mut updated = Vec::new();
+            for (row, so_far) in self.rows.iter().zip(state.chunks(terms.len())) {
+                updated.extend(columns.iter().fold(so_far.to_vec(), |so_far, column| {
+                    let terms = combiner.masked(&column.is_real, &row.and(column).exprs(terms));
+                    combiner.combine(&so_far, &terms)
+                }));
+            }
+            code.compute(&updated)
+        });
+        let totals = self.combine_parts(code, combiner, shares);
+        for (row, total) in self.rows.iter_mut().zip(totals.chunks(terms.len())) {
+            let results = code.compute(&combiner.combine(&row.exprs(&reduced.inits), total));
+            *row = row.clone().with_values(&reduced.results, &results);
+        }
+    }
+
+    fn store(&self, code: &mut Code) {
+        let (per_row, per_element): (Vec<_>, Vec<_>) = self
+            .group
+            .stores
+            .iter()
+            .partition(|store| store.once_per_row);
+        let leaders = self
+            .rows
+            .iter()
+            .map(|row| row.clone().only_if(&self.part.below(1)));
+        code.write_all(
+            &leaders
+                .flat_map(|row| row.writes(per_row.clone()))
+                .collect::<Vec<_>>(),
+        );
+        if per_element.is_empty() {
+            return;
+        }
+        self.sweep(code, &[], |code, columns, _| {
+            let points = columns
+                .iter()
+                .flat_map(|c| self.rows.iter().map(move |row| row.and(c)));
+            code.write_all(
+                &points
+                    .flat_map(|p| p.writes(per_element.clone()))
+                    .collect::<Vec<_>>(),
+            );
+            Vec::new()
+        });
+    }
+
+    /// Visits this thread's columns in rising order, some at a time.
+    fn sweep(
+        &self,
+        code: &mut Code,
+        inits: &[Expr],
+        visit: impl Fn(&mut Code, &[Point], &[Expr]) -> Vec<Expr>,
+    ) -> Vec<Expr> {
+        let columns = |first_step: Index, steps: i64| {
+            let mut points = Vec::new();
+            for step in 0..steps {
+                let run = (&first_step + step) * self.schedule.parts + &self.part;
+                let lanes = (0..self.columns_each).map(|lane| &run * self.columns_each + lane);
+                points.extend(lanes.map(|column| Point::at(&self.group.columns, &column)));
+            }
+            points
+        };
+        match self.schedule.steps {
+            Steps::Unrolled(steps) => visit(code, &columns(0.into(), steps), inits),
+            Steps::Looped(steps) => {
+                let per_round = steps * self.schedule.parts * self.columns_each;
+                let rounds = volume(&self.group.columns).div_ceil(per_round);
+                code.repeat(&rounds, inits, |code, round, state| {
+                    visit(code, &columns(round * steps, steps), state)
+                })
+            }
+        }
+    }
+
+    /// Gives every thread the totals of the shares of all parts of its rows.
+    fn combine_parts(
+        &mut self,
+        code: &mut Code,
+        combiner: &Combiner,
+        shares: Vec<Expr>,
+    ) -> Vec<Expr> {
+        let (parts, slots) = (
+            self.schedule.parts,
+            self.schedule.threads / self.schedule.parts,
+        );
+        let neighbours =
+            (i64::from(self.target.subgroup_size) / self.part_stride()).clamp(1, parts);
+        let totals = self.butterfly(code, combiner, shares, neighbours);
+        let subgroups = parts / neighbours;
+        if subgroups == 1 {
+            return totals;
+        }
+
+        let buffers = totals
+            .iter()
+            .map(|t| self.launch.shared(code, t.ty(), subgroups * slots));
+        let buffers: Vec<_> = buffers.collect();
+        let place = |subgroup: Index| match self.schedule.layout {
+            Layout::Rows => &self.slot * subgroups + subgroup,
+            Layout::Columns => subgroup * slots + &self.slot,
+        };
+        let (subgroup, rank) = self.part.div_rem(neighbours);
+        let publish = |(buffer, total)| {
+            Write::new(buffer, place(subgroup.clone()), total).guarded(&rank.below(1))
+        };
+        code.write_all(&buffers.iter().zip(&totals).map(publish).collect::<Vec<_>>());
+        barrier(code);
+
+        let readers = neighbours.min(subgroups);
+        let mut read = |round: i64| -> Vec<Expr> {
+            let offset = [place(&self.part % readers + round * readers)];
+            buffers
+                .iter()
+                .flat_map(|buffer| code.read(buffer, &offset))
+                .collect()
+        };
+        let first = read(0);
+        let shares = (1..subgroups / readers).fold(first, |so_far, round| {
+            combine_rows(combiner, &so_far, &read(round))
+        });
+        self.butterfly(code, combiner, shares, readers)
+    }
+
+    /// Combines the values of `width` neighbouring parts, all in one subgroup.
+    fn butterfly(
+        &self,
+        code: &mut Code,
+        combiner: &Combiner,
+        mut values: Vec<Expr>,
+        width: i64,
+    ) -> Vec<Expr> {
+        for level in 0..width.ilog2() {
+            let mask = self.part_stride() << level;
+            let theirs: Vec<_> = values
+                .iter()
+                .map(|v| exchange(code, self.target, v, mask))
+                .collect();
+            values = code.compute(&combine_rows(combiner, &values, &theirs));
+        }
+        values
+    }
+
+    /// How far apart the threads of neighbouring parts are.
+    fn part_stride(&self) -> i64 {
+        match self.schedule.layout {
+            Layout::Rows => 1,
+            Layout::Columns => self.schedule.threads / self.schedule.parts,
+        }
+    }
+}
+
+/// Combines two lists that hold one tuple for each row.
+fn combine_rows(combiner: &Combiner, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
+    let width = combiner.seeds.len();
+    let pairs = left.chunks(width).zip(right.chunks(width));
+    pairs.flat_map(|(a, b)| combiner.combine(a, b)).collect()
+}

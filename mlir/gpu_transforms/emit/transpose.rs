@@ -1,0 +1,64 @@
+//! The kernel whose loads and stores are contiguous along different axes.
+
+use drykiln_target::Target;
+
+use super::{
+    code::{Code, Write},
+    kernel::{Launch, barrier},
+    point::Point,
+};
+use crate::{
+    algebra::{Index, delinearize, volume},
+    fuse::Group,
+    schedule::Transpose,
+};
+
+pub fn emit(code: &mut Code, group: &Group, schedule: &Transpose, target: &Target) -> Launch {
+    let Transpose { tile, staged, .. } = schedule;
+    let (outer, written) = group.rows.split_at(schedule.read_axes.end);
+    let (outer, read) = outer.split_at(schedule.read_axes.start);
+    let tiles = |axes| volume(axes).div_ceil(*tile).as_size();
+    let grid = [volume(outer), tiles(read), tiles(written)];
+    let mut launch = Launch::begin(code, target, &grid.iter().product(), schedule.threads);
+    let corner = delinearize(&launch.block, &grid);
+    let point = |along_read: &Index, along_written: &Index| {
+        Point::inside(outer, &corner[0])
+            .and(&Point::at(read, &(&corner[1] * *tile + along_read)))
+            .and(&Point::at(written, &(&corner[2] * *tile + along_written)))
+    };
+
+    // The odd pitch puts the elements of a column in different banks.
+    let pitch = tile + 1;
+    let buffers = staged
+        .iter()
+        .map(|load| launch.shared(code, load.ty(), tile * pitch));
+    let buffers: Vec<_> = buffers.collect();
+    let (first_line, lane) = launch.thread.div_rem(*tile);
+    let lines_at_once = schedule.threads / tile;
+    let lines = (0..tile / lines_at_once).map(|step| &first_line + step * lines_at_once);
+
+    let mut fills = Vec::new();
+    for line in lines.clone() {
+        let loads = point(&lane, &line).exprs(staged);
+        let fill = |(buffer, load)| Write::new(buffer, &line * pitch + &lane, load);
+        fills.extend(buffers.iter().zip(&loads).map(fill));
+    }
+    code.write_all(&fills);
+    barrier(code);
+
+    let mut writes = Vec::new();
+    for line in lines {
+        let offset = [&lane * pitch + &line];
+        let values: Vec<_> = buffers
+            .iter()
+            .flat_map(|buffer| code.read(buffer, &offset))
+            .collect();
+        writes.extend(
+            point(&line, &lane)
+                .with_values(staged, &values)
+                .writes(&group.stores),
+        );
+    }
+    code.write_all(&writes);
+    launch
+}

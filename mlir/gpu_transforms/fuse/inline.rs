@@ -1,0 +1,99 @@
+//! Substitutes stages into their readers, where computing an element again is cheaper than
+//! storing it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    algebra::{Expr, Node, Parts, Rewriter, Tensor, volume},
+    program::Stage,
+};
+
+/// The most that an element may cost if it is computed more than once.
+const CHEAP: usize = 12;
+/// The most that any inlined element may cost, which bounds a kernel's size.
+const LARGE: usize = 400;
+/// The most tensors that an inlined element may read, which bounds a kernel's parameters.
+const MOST_INPUTS: usize = 10;
+
+/// How a tensor is read.
+#[derive(Default)]
+struct Reads {
+    sites: usize,
+    /// Some site reads an element more than once.
+    repeats: bool,
+    by_contraction: bool,
+}
+
+pub fn inline(stages: Vec<Stage>, results: &FxHashSet<Tensor>) -> Vec<Stage> {
+    let reads = count_reads(&stages);
+    let mut inlined = FxHashMap::<Tensor, Stage>::default();
+    let mut products = FxHashSet::<Tensor>::default();
+    let mut kept = Vec::new();
+    for mut stage in stages {
+        stage.rewrite(&mut Rewriter::default().with_rule(|expr| {
+            let Node::Load(tensor, position) = expr.node() else {
+                return None;
+            };
+            let producer = inlined.get(tensor)?;
+            Some(Rewriter::at(&producer.axes, position).expr(&producer.values[0]))
+        }));
+        let output = stage.outputs[0].clone();
+        let is_optional = stage.reduction.is_none() && !results.contains(&output);
+        if is_optional && is_worth_inlining(&stage, &reads[&output], &products) {
+            inlined.insert(output, stage);
+        } else {
+            products.extend(stage.as_contraction().map(|_| output));
+            kept.push(stage);
+        }
+    }
+    kept
+}
+
+fn is_worth_inlining(stage: &Stage, reads: &Reads, products: &FxHashSet<Tensor>) -> bool {
+    let parts = stage.parts();
+    let cost = cost(&parts);
+    if reads.by_contraction || parts.tensors().collect::<FxHashSet<_>>().len() > MOST_INPUTS {
+        return false;
+    }
+    if reads.sites == 1 && !reads.repeats {
+        return cost <= LARGE;
+    }
+    // As a product's epilogue it is stored for nothing, in the place of the product.
+    cost <= CHEAP && !parts.tensors().any(|tensor| products.contains(tensor))
+}
+
+/// Roughly, in instructions.
+fn cost(parts: &Parts) -> usize {
+    let of = |expr: &Expr| match expr.node() {
+        Node::Load(..) => 3,
+        Node::Apply(opcode, _) if opcode.name().starts_with("math.") => 4,
+        Node::Apply(..) | Node::If { .. } => 1,
+        Node::Fold(..) => CHEAP + 1,
+        _ => 0,
+    };
+    parts.exprs.iter().map(of).sum()
+}
+
+fn count_reads(stages: &[Stage]) -> FxHashMap<Tensor, Reads> {
+    let mut all = FxHashMap::<Tensor, Reads>::default();
+    for stage in stages {
+        let domain = [&stage.axes[..], stage.reduced()].concat();
+        let contraction = stage.as_contraction();
+        let factors = Parts::of(contraction.iter().flat_map(|c| [&c.lhs, &c.rhs]));
+        let parts = stage.parts();
+        let has_loop = parts
+            .exprs
+            .iter()
+            .any(|e| matches!(e.node(), Node::Fold(..)));
+        for (tensor, offset) in parts.loads() {
+            let used = Parts::of_index(&offset).vars;
+            let is_broadcast = domain.iter().any(|v| !v.extent.is(1) && !used.contains(v));
+            let reads = all.entry(tensor.clone()).or_default();
+            reads.sites += 1;
+            reads.repeats |= is_broadcast || has_loop;
+            reads.repeats |= tensor.count().is_always_below(volume(&domain));
+            reads.by_contraction |= factors.tensors().any(|factor| factor == tensor);
+        }
+    }
+    all
+}

@@ -1,0 +1,80 @@
+//! Decides which stages reach memory, and which of them share a kernel.
+
+mod group;
+mod inline;
+mod split;
+
+pub use group::{Group, Reduced, Store};
+
+use drykiln_target::Target;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    algebra::Tensor,
+    program::{Program, Stage},
+};
+
+/// How many of the newest groups a stage tries to join. The bound keeps fusion linear.
+const SEARCH_DEPTH: usize = 8;
+
+/// Takes the program's stages, and gives the kernels in the order of their launches.
+pub fn fuse(program: &mut Program, target: &Target) -> Vec<Group> {
+    let results = program.results.iter().map(|r| r.tensor.clone()).collect();
+    let stages = live(std::mem::take(&mut program.stages), &results);
+    let stages = live(inline::inline(stages, &results), &results);
+    let stages = split::split_long_reductions(stages, &program.names, target);
+    let mut groups = gather(stages);
+
+    let inputs = groups.iter().flat_map(|group| group.inputs.iter().cloned());
+    let needed: FxHashSet<Tensor> = inputs.chain(results).collect();
+    for group in &mut groups {
+        group.stores.retain(|store| needed.contains(&store.tensor));
+    }
+    groups
+}
+
+/// The stages that some result depends on. An empty tensor needs none.
+fn live(stages: Vec<Stage>, results: &FxHashSet<Tensor>) -> Vec<Stage> {
+    let mut needed = results.clone();
+    let mut kept = Vec::new();
+    for stage in stages.into_iter().rev() {
+        let is_needed = |output: &Tensor| needed.contains(output) && !output.count().is(0);
+        if stage.outputs.iter().any(is_needed) {
+            needed.extend(stage.parts().tensors().cloned());
+            kept.push(stage);
+        }
+    }
+    kept.reverse();
+    kept
+}
+
+/// Puts each stage in a group that already touches one of its inputs, or else in a new one.
+fn gather(stages: Vec<Stage>) -> Vec<Group> {
+    let mut groups: Vec<(Vec<Stage>, Group)> = Vec::new();
+    let mut producers = FxHashMap::<Tensor, usize>::default();
+    for stage in stages {
+        let parts = stage.parts();
+        let producers_read = parts.tensors().filter_map(|tensor| producers.get(tensor));
+        let latest = producers_read.max().copied();
+        let recent = groups
+            .len()
+            .saturating_sub(SEARCH_DEPTH)
+            .max(latest.unwrap_or(0));
+        let shares_an_input =
+            |&place: &usize| parts.tensors().any(|t| groups[place].1.inputs.contains(t));
+        let mut candidates = latest
+            .into_iter()
+            .chain((recent..groups.len()).filter(shares_an_input));
+        let joined = candidates.find_map(|place| {
+            let stages = [&groups[place].0[..], std::slice::from_ref(&stage)].concat();
+            Some((place, Group::of(&stages)?, stages))
+        });
+        let place = joined.as_ref().map_or(groups.len(), |(place, ..)| *place);
+        producers.extend(stage.outputs.iter().map(|output| (output.clone(), place)));
+        match joined {
+            Some((_, group, stages)) => groups[place] = (stages, group),
+            None => groups.push((vec![stage.clone()], Group::alone(&stage))),
+        }
+    }
+    groups.into_iter().map(|(_, group)| group).collect()
+}

@@ -1,0 +1,266 @@
+//! Reads a function on tensors into a [`Program`].
+//!
+//! Each tensor becomes a [`View`]. Ops that only move data (reshapes, slices, transposes, pads,
+//! broadcasts) compose into the views of their users and never become stages.
+
+mod checks;
+mod linalg;
+mod scalar;
+mod tensor;
+
+use drykiln_ir::{Attribute, Location, Operation, Result, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    algebra::{
+        Expr, Index, Known, Names, Node, Origin, Parts, Rewriter, Scalar, Tensor, Var, extents,
+        indices,
+    },
+    program::{Program, Requirement, Returned, Stage},
+    types,
+};
+
+/// What ties a program to the function that it was read from.
+#[derive(Default)]
+pub struct Sources<'c> {
+    locations: Vec<Location<'c>>,
+    /// The tensor arguments, with their places among all the arguments.
+    pub arguments: Vec<(usize, Tensor)>,
+    pub constants: FxHashMap<Tensor, Attribute<'c>>,
+}
+
+impl<'c> Sources<'c> {
+    pub fn location(&self, origin: Origin) -> Location<'c> {
+        self.locations[origin.0]
+    }
+}
+
+pub fn import<'c>(function: Operation<'c>) -> Result<(Program, Sources<'c>)> {
+    let mut importer = Importer::default();
+    let mut results = importer.function(function)?;
+    if !importer.equal_sizes.is_empty() {
+        // Read it again with one name for the sizes that must agree, so that fusion can see that
+        // they do. The first reading's requirements hold the call to that.
+        let first = importer;
+        importer = Importer {
+            equal_sizes: first.equal_sizes,
+            ..Importer::default()
+        };
+        results = importer.function(function)?;
+        importer.requirements = first.requirements;
+    }
+    for (op, remark) in importer.remarks {
+        op.remark(remark);
+    }
+    let program = Program {
+        names: importer.names,
+        requirements: importer.requirements,
+        stages: importer.stages,
+        results,
+    };
+    Ok((program, importer.sources))
+}
+
+/// A tensor, as the expression for its element at `axes`.
+#[derive(Clone)]
+struct View {
+    axes: Vec<Var>,
+    element: Expr,
+}
+
+impl View {
+    fn shape(&self) -> Vec<Index> {
+        extents(&self.axes)
+    }
+
+    fn at(&self, position: &[Index]) -> Expr {
+        Rewriter::at(&self.axes, position).expr(&self.element)
+    }
+
+    /// Whether reading an element costs about as much as a load would.
+    fn only_moves_data(&self) -> bool {
+        const FREE_OPS: usize = 8;
+        let parts = Parts::of([&self.element]);
+        let loads = parts.tensors().count();
+        let mut ops = parts.exprs.iter().filter_map(|expr| match expr.node() {
+            Node::Apply(opcode, _) => Some((opcode.name(), expr)),
+            _ => None,
+        });
+        let is_guard =
+            |expr: &Expr| expr.ty() == Scalar::I1 && Parts::of([expr]).tensors().count() == 0;
+        let has_loop = parts
+            .exprs
+            .iter()
+            .any(|e| matches!(e.node(), Node::Fold(..)));
+        match loads {
+            _ if has_loop => false,
+            0 => ops.count() <= FREE_OPS,
+            1 => ops.all(|(name, expr)| name.starts_with("arith.ext") || is_guard(expr)),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Importer<'c> {
+    names: Names,
+    sources: Sources<'c>,
+    origins: FxHashMap<Operation<'c>, Origin>,
+    stages: Vec<Stage>,
+    requirements: Vec<Requirement>,
+    remarks: Vec<(Operation<'c>, String)>,
+    /// Maps a dynamic size of an argument to a constant, or to another that it must equal.
+    equal_sizes: FxHashMap<Index, Index>,
+    views: FxHashMap<Value<'c>, View>,
+    scalars: FxHashMap<Value<'c>, Expr>,
+}
+
+impl<'c> Importer<'c> {
+    fn function(&mut self, function: Operation<'c>) -> Result<Vec<Returned>> {
+        // Numbered up front, so that both readings agree.
+        for op in function.walk() {
+            self.origins
+                .insert(op, Origin(self.sources.locations.len()));
+            self.sources.locations.push(op.location());
+        }
+        if function.region(0).blocks().len() != 1 {
+            return Err(function.error("a function on tensors must not branch between blocks"));
+        }
+        for (place, argument) in function.body().arguments().into_iter().enumerate() {
+            self.argument(function, place, argument)?;
+        }
+        let mut results = Vec::new();
+        for op in function.body().operations() {
+            if op.is("func.return") {
+                for value in op.operands() {
+                    results.push(self.result(op, value, &results));
+                }
+            } else {
+                self.top_level_op(op)?;
+            }
+        }
+        Ok(results)
+    }
+
+    fn argument(&mut self, function: Operation<'c>, place: usize, value: Value<'c>) -> Result<()> {
+        let element = types::element_of(value.ty(), function)?;
+        let Some(sizes) = value.ty().shape() else {
+            self.scalars
+                .insert(value, Expr::new(Node::Argument(place), element));
+            return Ok(());
+        };
+        let size = |(axis, size): (usize, Option<i64>)| {
+            let dimension = Node::Dimension {
+                argument: place,
+                axis,
+            };
+            let dynamic = Index::opaque(Expr::new(dimension, Scalar::I64), Known::NonNegative);
+            size.map_or_else(|| self.representative(&dynamic), Index::from)
+        };
+        let shape: Vec<Index> = sizes.into_iter().enumerate().map(size).collect();
+        let tensor = Tensor::new(&self.names, element, &shape);
+        self.views.insert(value, self.view_of(&tensor));
+        self.sources.arguments.push((place, tensor));
+        Ok(())
+    }
+
+    fn top_level_op(&mut self, op: Operation<'c>) -> Result<()> {
+        if op.is("cf.assert") {
+            return self.top_level_assert(op);
+        }
+        if !op.results().iter().any(|result| result.ty().is_tensor()) {
+            return self.scalar_op(op, scalar::Place::TopLevel);
+        }
+        let views = match op.name() {
+            "linalg.generic" => self.generic(op)?,
+            _ => vec![self.tensor_op(op)?],
+        };
+        for (result, view) in op.results().into_iter().zip(views) {
+            types::element_of(result.ty(), op)?;
+            let view = self.conform(op, view, result.ty())?;
+            let view = self.settle(op, view);
+            self.views.insert(result, view);
+        }
+        Ok(())
+    }
+
+    /// Gives a view the static sizes that its type claims.
+    fn conform(&mut self, op: Operation<'c>, view: View, ty: Type<'c>) -> Result<View> {
+        let mut shape = view.shape();
+        for (size, claimed) in shape.iter_mut().zip(ty.shape().unwrap_or_default()) {
+            if let Some(claimed) = claimed.map(Index::from) {
+                self.require_equal(op, size, &claimed)?;
+                *size = claimed;
+            }
+        }
+        Ok(self.view(&shape, |position| view.at(position)))
+    }
+
+    /// Makes a stage of a view that computes something, and leaves it to fusion to inline that.
+    fn settle(&mut self, op: Operation<'c>, mut view: View) -> View {
+        view.element = view.element.or_origin(Some(self.origins[&op]));
+        if view.only_moves_data() {
+            return view;
+        }
+        let tensor = self.store(op, view);
+        self.view_of(&tensor)
+    }
+
+    fn store(&mut self, op: Operation<'c>, view: View) -> Tensor {
+        let stage = Stage::map(&self.names, self.origins[&op], view.axes, view.element);
+        let tensor = stage.outputs[0].clone();
+        self.stages.push(stage);
+        tensor
+    }
+
+    /// Finds or makes a stage that writes this result, and nothing else's memory.
+    fn result(&mut self, op: Operation<'c>, value: Value<'c>, earlier: &[Returned]) -> Returned {
+        let view = match self.views.get(&value) {
+            Some(view) => view.clone(),
+            None => self.view(&[], |_| self.scalars[&value].clone()),
+        };
+        let shape = view.shape();
+        let own_offset = crate::algebra::linearize(&indices(&view.axes), &shape);
+        let is_whole_output = |(tensor, offset): &(&Tensor, Index)| {
+            *offset == own_offset
+                && tensor.count() == shape.iter().product()
+                && self.stages.iter().rev().any(|s| s.outputs.contains(tensor))
+                && earlier.iter().all(|result| result.tensor != **tensor)
+        };
+        let tensor = match view.element.as_load().filter(is_whole_output) {
+            Some((tensor, _)) => tensor.clone(),
+            None => self.store(value.defining_op().unwrap_or(op), view),
+        };
+        Returned { tensor, shape }
+    }
+
+    fn view(&self, shape: &[Index], element: impl FnOnce(&[Index]) -> Expr) -> View {
+        let axes = self.names.vars(shape);
+        let element = element(&indices(&axes));
+        View { axes, element }
+    }
+
+    fn view_of(&self, tensor: &Tensor) -> View {
+        self.view(&tensor.shape, |position| tensor.at(position))
+    }
+
+    /// The view of an operand. Only values of other types than tensors and scalars have none.
+    fn operand_view(&self, op: Operation<'c>, value: Value<'c>) -> Result<View> {
+        let view = self.views.get(&value).cloned();
+        view.ok_or_else(|| types::unsupported(value.ty(), op))
+    }
+}
+
+fn unsupported_op(op: Operation) -> drykiln_ir::Error {
+    op.error(format!(
+        "`{}` is not supported in a function on tensors",
+        op.name()
+    ))
+    .with_help("such a function is a straight line of linalg, tensor, arith and math ops")
+}
+
+/// An attribute that holds a list of integers.
+fn integers(op: Operation, name: &str) -> Vec<i64> {
+    let list = op.attribute(name).and_then(Attribute::as_ints);
+    list.unwrap_or_default()
+}

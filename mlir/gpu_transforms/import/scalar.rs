@@ -1,0 +1,200 @@
+//! Reads ops on scalars, in the bodies of other ops and between them.
+
+use drykiln_ir::{Attribute, Block, Operation, Result, Value};
+
+use super::{Importer, checks::assert_message, integers, unsupported_op};
+use crate::{
+    algebra::{Expr, Fold, Index, Known, Opcode, Scalar},
+    types,
+};
+
+/// Where a scalar op stands.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// It runs exactly once.
+    TopLevel,
+    /// It may or may not run, at this point of the enclosing linalg op's loops.
+    Body(&'a [Index]),
+}
+
+impl<'c> Importer<'c> {
+    pub(super) fn scalar(&self, op: Operation<'c>, value: Value<'c>) -> Result<Expr> {
+        let scalar = self.scalars.get(&value).cloned();
+        scalar.ok_or_else(|| unsupported_op(op))
+    }
+
+    pub(super) fn scalars(&self, op: Operation<'c>, values: &[Value<'c>]) -> Result<Vec<Expr>> {
+        values.iter().map(|&value| self.scalar(op, value)).collect()
+    }
+
+    /// The values that `block` yields for these arguments.
+    pub(super) fn body(
+        &mut self,
+        block: Block<'c>,
+        arguments: &[Expr],
+        loops: &[Index],
+    ) -> Result<Vec<Expr>> {
+        let bindings = block.arguments().into_iter().zip(arguments.iter().cloned());
+        self.scalars.extend(bindings);
+        let (mut asserts, mut yielded) = (Vec::new(), Vec::new());
+        for op in block.operations() {
+            if Some(op) == block.terminator() {
+                yielded = self.scalars(op, &op.operands())?;
+            } else if op.is("cf.assert") {
+                asserts.push((op, self.scalar(op, op.operand(0))?));
+            } else {
+                self.scalar_op(op, Place::Body(loops))?;
+            }
+        }
+        let guarded = |value| {
+            asserts.iter().rfold(value, |value, (op, condition)| {
+                condition.guard(value, assert_message(*op), self.origins[op])
+            })
+        };
+        Ok(yielded.into_iter().map(guarded).collect())
+    }
+
+    pub(super) fn scalar_op(&mut self, op: Operation<'c>, place: Place) -> Result<()> {
+        let loops = match place {
+            Place::TopLevel => &[],
+            Place::Body(loops) => loops,
+        };
+        let has_only_scalars = op.results().iter().all(|r| r.ty().shape().is_none());
+        let values = match op.name() {
+            _ if op.result_count() == 0 || !has_only_scalars => return Err(unsupported_op(op)),
+            "linalg.index" => vec![(&loops[integer(op, "dim") as usize]).into()],
+            "tensor.dim" => vec![self.dim(op)?],
+            "tensor.extract" => {
+                let view = self.operand_view(op, op.operand(0))?;
+                let position = self.scalars(op, &op.operands()[1..])?;
+                let domain = matches!(place, Place::TopLevel).then_some(&[][..]);
+                vec![self.read(op, &view, &position, domain)?]
+            }
+            "scf.if" => self.scf_if(op, loops)?,
+            "scf.for" => self.scf_for(op, loops)?,
+            _ => self.arithmetic(op, place)?,
+        };
+        let origin = Some(self.origins[&op]);
+        let values = values.into_iter().map(|value| value.or_origin(origin));
+        self.scalars.extend(op.results().into_iter().zip(values));
+        Ok(())
+    }
+
+    /// A list in which constants stand in `name` and leave gaps for the `dynamic` operands.
+    pub(super) fn mixed_list(
+        &self,
+        op: Operation<'c>,
+        name: &str,
+        dynamic: &[Value<'c>],
+    ) -> Result<Vec<Expr>> {
+        let mut dynamic = self.scalars(op, dynamic)?.into_iter();
+        let entry = |constant: i64| match constant {
+            i64::MIN => dynamic.next().ok_or_else(|| unsupported_op(op)),
+            _ => Ok(Expr::constant(Scalar::I64, constant as u64)),
+        };
+        integers(op, name).into_iter().map(entry).collect()
+    }
+
+    fn dim(&self, op: Operation<'c>) -> Result<Expr> {
+        let shape = self.operand_view(op, op.operand(0))?.shape();
+        let axis = self.scalar(op, op.operand(1))?.as_integer();
+        let size = axis.and_then(|axis| shape.get(usize::try_from(axis).ok()?));
+        let size = size.ok_or_else(|| op.error("the axis must be a constant below the rank"))?;
+        Ok(size.into())
+    }
+
+    fn scf_if(&mut self, op: Operation<'c>, loops: &[Index]) -> Result<Vec<Expr>> {
+        let condition = self.scalar(op, op.operand(0))?;
+        let mut sides = Vec::new();
+        for block in op.regions().filter_map(|region| region.entry()) {
+            sides.push(self.body(block, &[], loops)?);
+        }
+        let pairs = sides[0].iter().cloned().zip(sides[1].iter().cloned());
+        Ok(pairs.map(|(a, b)| condition.branch(a, b)).collect())
+    }
+
+    fn scf_for(&mut self, op: Operation<'c>, loops: &[Index]) -> Result<Vec<Expr>> {
+        let operands = self.scalars(op, &op.operands())?;
+        let (bounds, inits) = operands.split_at(3);
+        let [start, end, step] = [0, 1, 2].map(|i| bounds[i].cast("arith.extsi", Scalar::I64));
+        let span = Expr::op("arith.subi", [&end, &start]);
+        let count = Expr::op("arith.ceildivsi", [&span, &step]);
+        let counter = self.names.var(i64::from(i32::MAX));
+        let distance = Expr::op("arith.muli", [&(&Index::from(&counter)).into(), &step]);
+        let induction = Expr::op("arith.addi", [&start, &distance]);
+        let mut arguments = vec![induction.cast("arith.trunci", bounds[0].ty())];
+        arguments.extend(Expr::placeholders(counter.id, inits));
+        let fold = Fold {
+            updates: self.body(op.body(), &arguments, loops)?,
+            count: Index::opaque(count, Known::Nothing),
+            inits: inits.to_vec(),
+            counter,
+        };
+        Ok(fold.results())
+    }
+
+    fn arithmetic(&mut self, op: Operation<'c>, place: Place) -> Result<Vec<Expr>> {
+        if !matches!(op.dialect(), "arith" | "math" | "ub" | "builtin") {
+            return Err(unsupported_op(op));
+        }
+        let ty = types::element_of(op.result(0).ty(), op)?;
+        let operands = self.scalars(op, &op.operands())?;
+        let mode = op.attribute("predicate").or(op.attribute("roundingmode"));
+        let opcode = Opcode::new(op.name(), mode.and_then(Attribute::as_int));
+        if let (Place::TopLevel, [_, divisor]) = (place, &operands[..])
+            && opcode.is_integer_division()
+            && divisor.is_uniform()
+        {
+            let is_defined = divisor.compare(Opcode::NOT_EQUAL, &Expr::zero(ty));
+            self.require(op, is_defined, "division by zero", [0.into(), 0.into()])?;
+        }
+        let applied = || Expr::apply(opcode.clone(), operands.clone(), ty);
+        let resized = |value: &Expr, extension| match value.ty().bits() < ty.bits() {
+            true => value.cast(extension, ty),
+            false => value.cast("arith.trunci", ty),
+        };
+        Ok(match (op.name(), &operands[..]) {
+            ("arith.constant", _) => {
+                let bits = op.attribute("value").and_then(Attribute::as_bits);
+                vec![Expr::constant(ty, bits.ok_or_else(|| unsupported_op(op))?)]
+            }
+            ("ub.poison", _) => vec![Expr::zero(ty)],
+            // Frameworks cast between unsigned and signless integers with this.
+            ("builtin.unrealized_conversion_cast", [value]) if value.ty() == ty => operands.clone(),
+            ("arith.bitcast", [value]) => vec![value.cast("arith.bitcast", ty)],
+            ("arith.index_cast", [value]) => vec![resized(value, "arith.extsi")],
+            ("arith.index_castui", [value]) => vec![resized(value, "arith.extui")],
+            ("arith.addui_extended", [a, b]) => {
+                let sum = Expr::op("arith.addi", [a, b]);
+                let carry = sum.compare(Opcode::UNSIGNED_LESS, a);
+                vec![sum, carry]
+            }
+            // The emitter takes these to mean their high half.
+            ("arith.mului_extended" | "arith.mulsi_extended", [a, b]) => {
+                vec![Expr::op("arith.muli", [a, b]), applied()]
+            }
+            ("math.fpowi" | "math.powf", [base, exponent]) => {
+                vec![small_power(base, exponent).unwrap_or_else(applied)]
+            }
+            _ if op.dialect() == "builtin" => return Err(unsupported_op(op)),
+            _ => vec![applied()],
+        })
+    }
+}
+
+fn integer(op: Operation, name: &str) -> i64 {
+    op.attribute(name).and_then(Attribute::as_int).unwrap_or(0)
+}
+
+/// Squares and cubes, which frameworks write as powers.
+fn small_power(base: &Expr, exponent: &Expr) -> Option<Expr> {
+    let ty = exponent.ty();
+    let float_two = Expr::constant(ty, ty.sign_bit() >> 1);
+    let square = Expr::op("arith.mulf", [base, base]);
+    match exponent.as_integer() {
+        Some(2) => Some(square),
+        Some(3) => Some(Expr::op("arith.mulf", [&square, base])),
+        Some(_) => None,
+        None => (*exponent == float_two).then_some(square),
+    }
+}

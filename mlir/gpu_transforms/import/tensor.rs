@@ -1,0 +1,318 @@
+//! Reads the ops of the tensor dialect, and constants.
+
+use drykiln_ir::{Attribute, Operation, Result, Value};
+
+use super::{Importer, View, checks::equal, integers, unsupported_op};
+use crate::{
+    algebra::{Expr, Index, Scalar, Tensor, Var, delinearize, indices, linearize, reshape},
+    types,
+};
+
+/// The part of a tensor that `extract_slice` or `insert_slice` names.
+struct Slice {
+    offsets: Vec<Expr>,
+    sizes: Vec<Index>,
+    strides: Vec<Expr>,
+    /// The axes that the smaller tensor has; it may drop those of size 1.
+    kept: Vec<usize>,
+}
+
+impl Slice {
+    /// Where the slice's element at `axes` lies in the whole tensor.
+    fn position(&self, axes: &[Var]) -> Vec<Expr> {
+        let mut position = self.offsets.clone();
+        for (&axis, var) in self.kept.iter().zip(axes) {
+            let step = Expr::op(
+                "arith.muli",
+                [&(&Index::from(var)).into(), &self.strides[axis]],
+            );
+            position[axis] = Expr::op("arith.addi", [&position[axis], &step]);
+        }
+        position
+    }
+
+    fn shape(&self) -> Vec<Index> {
+        self.kept.iter().map(|&a| self.sizes[a].clone()).collect()
+    }
+}
+
+impl<'c> Importer<'c> {
+    pub(super) fn tensor_op(&mut self, op: Operation<'c>) -> Result<View> {
+        let element = types::element_of(op.result(0).ty(), op)?;
+        let operands = op.operands();
+        match op.name() {
+            "arith.constant" => self.constant(op, element),
+            "tensor.empty" | "ub.poison" => {
+                let shape = self.result_shape(op, &operands)?;
+                Ok(self.view(&shape, |_| Expr::zero(element)))
+            }
+            "tensor.splat" => {
+                let shape = self.result_shape(op, &operands[1..])?;
+                let value = self.scalar(op, operands[0])?;
+                Ok(self.view(&shape, |_| value))
+            }
+            "tensor.generate" => {
+                let shape = self.result_shape(op, &operands)?;
+                let axes = self.names.vars(&shape);
+                let element = self.generated(op, &axes)?;
+                Ok(View { axes, element })
+            }
+            "tensor.cast" | "tensor.bitcast" | "builtin.unrealized_conversion_cast" => {
+                let mut view = self.operand_view(op, operands[0])?;
+                let rank = op.result(0).ty().shape().map(|shape| shape.len());
+                if view.element.ty().bits() != element.bits() || rank != Some(view.axes.len()) {
+                    return Err(unsupported_op(op));
+                }
+                view.element = view.element.cast("arith.bitcast", element);
+                Ok(view)
+            }
+            "tensor.from_elements" => self.listed_elements(op, element),
+            "tensor.expand_shape" => self.expand_shape(op),
+            "tensor.collapse_shape" => self.collapse_shape(op),
+            "tensor.reshape" => self.reshape(op),
+            "tensor.extract_slice" => self.extract_slice(op),
+            "tensor.insert_slice" => self.insert_slice(op),
+            "tensor.insert" => self.insert(op),
+            "tensor.pad" => self.pad(op),
+            "tensor.concat" => self.concat(op),
+            _ => Err(unsupported_op(op)),
+        }
+    }
+
+    /// The result type's sizes, with `dynamic` in the gaps.
+    fn result_shape(&mut self, op: Operation<'c>, dynamic: &[Value<'c>]) -> Result<Vec<Index>> {
+        let mut dynamic = self.scalars(op, dynamic)?.into_iter();
+        let sizes = op.result(0).ty().shape().unwrap_or_default().into_iter();
+        let size = |size: Option<i64>| match size {
+            Some(size) => Ok(size.into()),
+            None => self.size(
+                op,
+                &(&dynamic.next().ok_or_else(|| unsupported_op(op))?).into(),
+            ),
+        };
+        sizes.map(size).collect()
+    }
+
+    fn sizes(&mut self, op: Operation<'c>, values: &[Expr]) -> Result<Vec<Index>> {
+        values.iter().map(|v| self.size(op, &v.into())).collect()
+    }
+
+    /// What a body that takes a position yields.
+    fn generated(&mut self, op: Operation<'c>, axes: &[Var]) -> Result<Expr> {
+        let position: Vec<Expr> = indices(axes).iter().map(Expr::from).collect();
+        Ok(self.body(op.body(), &position, &[])?.swap_remove(0))
+    }
+
+    fn constant(&mut self, op: Operation<'c>, element: Scalar) -> Result<View> {
+        let shape = self.result_shape(op, &[])?;
+        let value = op.attribute("value").ok_or_else(|| unsupported_op(op))?;
+        if let Some(bits) = value.splat_value().and_then(Attribute::as_bits) {
+            return Ok(self.view(&shape, |_| Expr::constant(element, bits)));
+        }
+        if value.dense_bytes().is_none() {
+            return Err(op
+                .error("the constant's data is missing, or is not dense")
+                .with_help("export the program with its weights, as `dense` or `dense_resource`"));
+        }
+        let tensor = Tensor::new(&self.names, element, &shape);
+        let view = self.view_of(&tensor);
+        self.sources.constants.insert(tensor, value);
+        Ok(view)
+    }
+
+    fn listed_elements(&mut self, op: Operation<'c>, element: Scalar) -> Result<View> {
+        let shape = self.result_shape(op, &[])?;
+        let mut values = self.scalars(op, &op.operands())?;
+        let last = values.pop().unwrap_or(Expr::zero(element));
+        Ok(self.view(&shape, |position| {
+            let offset = linearize(position, &shape);
+            values
+                .iter()
+                .enumerate()
+                .rfold(last, |rest, (place, value)| {
+                    offset.below(place as i64 + 1).select(value, &rest)
+                })
+        }))
+    }
+
+    fn expand_shape(&mut self, op: Operation<'c>) -> Result<View> {
+        let source = self.operand_view(op, op.operand(0))?;
+        let shape = self.mixed_list(op, "static_output_shape", &op.operands()[1..])?;
+        let shape = self.sizes(op, &shape)?;
+        let groups = reassociation(op);
+        for (group, size) in groups.iter().zip(source.shape()) {
+            self.require_equal(op, &size, &shape[group.clone()].iter().product())?;
+        }
+        Ok(self.view(&shape, |position| {
+            let merged = groups.into_iter();
+            let merged = merged.map(|group| linearize(&position[group.clone()], &shape[group]));
+            source.at(&merged.collect::<Vec<_>>())
+        }))
+    }
+
+    fn collapse_shape(&mut self, op: Operation<'c>) -> Result<View> {
+        let source = self.operand_view(op, op.operand(0))?;
+        let (groups, sizes) = (reassociation(op), source.shape());
+        let shape = groups.iter().map(|g| sizes[g.clone()].iter().product());
+        Ok(self.view(&shape.collect::<Vec<_>>(), |position| {
+            let split = groups.iter().zip(position);
+            let split = split.flat_map(|(group, index)| delinearize(index, &sizes[group.clone()]));
+            let mut position: Vec<Index> = split.collect();
+            // Collapsing to rank 0 names no groups.
+            position.resize(sizes.len(), 0.into());
+            source.at(&position)
+        }))
+    }
+
+    fn reshape(&mut self, op: Operation<'c>) -> Result<View> {
+        let source = self.operand_view(op, op.operand(0))?;
+        let listed = self.operand_view(op, op.operand(1))?;
+        let claimed = op.result(0).ty().shape().unwrap_or_default().into_iter();
+        let size = |(size, axis): (Option<i64>, i64)| match size {
+            Some(size) => Expr::constant(Scalar::I64, size as u64),
+            None => listed.at(&[axis.into()]).cast("arith.extsi", Scalar::I64),
+        };
+        let shape = self.sizes(op, &claimed.zip(0..).map(size).collect::<Vec<_>>())?;
+        let from = source.shape();
+        self.require_equal(op, &from.iter().product(), &shape.iter().product())?;
+        Ok(self.view(&shape, |position| {
+            source.at(&reshape(position, &shape, &from))
+        }))
+    }
+
+    fn slice(&mut self, op: Operation<'c>, part: Value<'c>) -> Result<Slice> {
+        let segments = op.operand_segments();
+        let [.., offsets, sizes, strides] = &segments[..] else {
+            return Err(unsupported_op(op));
+        };
+        let mut wanted = part.ty().shape().unwrap_or_default().into_iter().peekable();
+        let static_sizes = integers(op, "static_sizes");
+        let is_kept = |&axis: &usize| {
+            let size = static_sizes[axis];
+            wanted
+                .next_if(|&next| size != 1 || next == Some(1))
+                .is_some()
+        };
+        let sizes = self.mixed_list(op, "static_sizes", sizes)?;
+        Ok(Slice {
+            offsets: self.mixed_list(op, "static_offsets", offsets)?,
+            sizes: self.sizes(op, &sizes)?,
+            strides: self.mixed_list(op, "static_strides", strides)?,
+            kept: (0..static_sizes.len()).filter(is_kept).collect(),
+        })
+    }
+
+    fn extract_slice(&mut self, op: Operation<'c>) -> Result<View> {
+        let source = self.operand_view(op, op.operand(0))?;
+        let slice = self.slice(op, op.result(0))?;
+        let axes = self.names.vars(&slice.shape());
+        let element = self.read(op, &source, &slice.position(&axes), Some(&axes))?;
+        Ok(View { axes, element })
+    }
+
+    fn insert_slice(&mut self, op: Operation<'c>) -> Result<View> {
+        let part = self.operand_view(op, op.operand(0))?;
+        let whole = self.operand_view(op, op.operand(1))?;
+        let slice = self.slice(op, op.operand(0))?;
+        for (size, wanted) in part.shape().iter().zip(slice.shape()) {
+            self.require_equal(op, size, &wanted)?;
+        }
+        let strides = self.sizes(op, &slice.strides)?;
+        let mut room = Vec::new();
+        for ((stride, size), extent) in strides.iter().zip(&slice.sizes).zip(whole.shape()) {
+            let values = [stride.clone(), 0.into()];
+            self.require(
+                op,
+                stride.below(1).not(),
+                "the stride {} is not positive",
+                values,
+            )?;
+            room.push(self.size(op, &(extent - (size - 1) * stride))?);
+        }
+        let (offsets, fits) = self.check_position(op, &slice.offsets, &room, Some(&[]))?;
+        Ok(self.view(&whole.shape(), |position| {
+            let mut is_inside = Expr::boolean(true);
+            let mut inner = Vec::new();
+            for (axis, index) in position.iter().enumerate() {
+                let (step, between) = (index - &offsets[axis]).div_rem(&strides[axis]);
+                is_inside = is_inside.and(&step.within(&slice.sizes[axis]).and(&between.below(1)));
+                inner.extend(slice.kept.contains(&axis).then_some(step));
+            }
+            let element = is_inside.branch(part.at(&inner), whole.at(position));
+            self.guard_position(op, &fits, element)
+        }))
+    }
+
+    fn insert(&mut self, op: Operation<'c>) -> Result<View> {
+        let value = self.scalar(op, op.operand(0))?;
+        let whole = self.operand_view(op, op.operand(1))?;
+        let place = self.scalars(op, &op.operands()[2..])?;
+        let (place, fits) = self.check_position(op, &place, &whole.shape(), Some(&[]))?;
+        Ok(self.view(&whole.shape(), |position| {
+            let matches = position.iter().zip(&place).map(|(a, b)| equal(a, b));
+            let element = Expr::all(matches).select(&value, &whole.at(position));
+            self.guard_position(op, &fits, element)
+        }))
+    }
+
+    fn pad(&mut self, op: Operation<'c>) -> Result<View> {
+        let source = self.operand_view(op, op.operand(0))?;
+        let segments = op.operand_segments();
+        let low = self.mixed_list(op, "static_low", &segments[1])?;
+        let high = self.mixed_list(op, "static_high", &segments[2])?;
+        let sizes = source.shape();
+        let padded = |axis: usize| Expr::from(&(&sizes[axis] + &low[axis] + &high[axis]));
+        let shape = self.sizes(op, &(0..sizes.len()).map(padded).collect::<Vec<_>>())?;
+        let axes = self.names.vars(&shape);
+        let shifted = indices(&axes).into_iter().zip(&low);
+        let inner: Vec<Index> = shifted.map(|(index, low)| index - low).collect();
+        let is_inside = Expr::all(inner.iter().zip(&sizes).map(|(i, size)| i.within(size)));
+        let element = is_inside.branch(source.at(&inner), self.generated(op, &axes)?);
+        Ok(View { axes, element })
+    }
+
+    fn concat(&mut self, op: Operation<'c>) -> Result<View> {
+        let along = op.attribute("dim").and_then(Attribute::as_int).unwrap_or(0) as usize;
+        let pieces = op.operands().into_iter().map(|v| self.operand_view(op, v));
+        let pieces: Vec<View> = pieces.collect::<Result<_>>()?;
+        let mut shape = pieces[0].shape();
+        for piece in &pieces[1..] {
+            for (axis, size) in piece.shape().iter().enumerate() {
+                if axis == along {
+                    shape[axis] = &shape[axis] + size;
+                } else {
+                    self.require_equal(op, &shape[axis], size)?;
+                }
+            }
+        }
+        shape[along] = shape[along].as_size();
+        Ok(self.view(&shape, |position| piece_at(&pieces, along, position)))
+    }
+}
+
+/// The element of a concatenation, by binary search.
+fn piece_at(pieces: &[View], along: usize, position: &[Index]) -> Expr {
+    if let [only] = pieces {
+        return only.at(position);
+    }
+    let (front, back) = pieces.split_at(pieces.len() / 2);
+    let length: Index = front.iter().map(|piece| &piece.axes[along].extent).sum();
+    let mut shifted = position.to_vec();
+    shifted[along] = &position[along] - &length;
+    position[along].below(length).branch(
+        piece_at(front, along, position),
+        piece_at(back, along, &shifted),
+    )
+}
+
+/// The runs of axes that a reshape splits or merges.
+fn reassociation(op: Operation) -> Vec<std::ops::Range<usize>> {
+    let groups = op.attribute("reassociation").and_then(Attribute::as_array);
+    let mut end = 0;
+    let run = |group: Attribute| {
+        let start = end;
+        end += group.as_array().map_or(0, |axes| axes.len());
+        start..end
+    };
+    groups.unwrap_or_default().into_iter().map(run).collect()
+}

@@ -1,0 +1,42 @@
+//! Turns functions on tensors into fused, scheduled kernels in the gpu dialect.
+//!
+//! [`import`] reads a function into symbolic stages, [`fuse`] groups them into kernels,
+//! [`schedule`] lays each group over threads, and [`emit`] writes the result. Only the first and
+//! the last touch MLIR.
+//!
+//! This crate must not know of any backend, of LLVM IR, or of CUDA: it reaches NVIDIA's tools only
+//! through the hook in [`cubin`].
+
+mod algebra;
+mod emit;
+mod fuse;
+mod import;
+mod program;
+mod schedule;
+mod types;
+
+pub use drykiln_cubin as cubin;
+use drykiln_ir::{Module, Result};
+use drykiln_target::Target;
+
+/// Leaves `linalg.generic` as the only linalg op, and no calls. It is the same for every target.
+pub fn normalize(module: &mut Module) -> Result<()> {
+    module.decompose_linalg()?;
+    module.run_pipeline(
+        "inline, symbol-dce, \
+         func.func(convert-elementwise-to-linalg, linalg-generalize-named-ops, lower-affine, cse)",
+    )
+}
+
+/// Replaces each function of a normalized module with kernels and the host code to launch them.
+pub fn lower_tensors(module: &mut Module, target: &Target) -> Result<()> {
+    let mut functions = module.body().operations();
+    functions.retain(|op| op.is("func.func") && op.region(0).entry().is_some());
+    let mut output = emit::Output::new(module);
+    for function in functions {
+        let (mut program, sources) = import::import(function)?;
+        let groups = fuse::fuse(&mut program, target);
+        emit::emit_function(function, (&program, &sources), &groups, target, &mut output)?;
+    }
+    module.verify()
+}

@@ -1,0 +1,141 @@
+//! Recognises the bodies of reductions that may be reordered, and so run in parallel.
+
+use super::selection;
+use crate::algebra::{Expr, Index, Names, Node, Parts, Rewriter, Scalar};
+
+/// An associative and commutative function of two tuples of scalars.
+#[derive(Clone)]
+pub struct Combiner {
+    /// Placeholders for the tuples.
+    pub(super) left: Vec<Expr>,
+    pub(super) right: Vec<Expr>,
+    pub(super) combined: Vec<Expr>,
+    /// Constants that change no result, however often they are combined into it.
+    pub seeds: Vec<Expr>,
+}
+
+/// One step of a reduction as the source has it.
+pub struct Step<'a> {
+    /// Placeholders for the results so far.
+    pub carried: &'a [Expr],
+    pub updates: &'a [Expr],
+    pub inits: &'a [Expr],
+    /// How many steps came before.
+    pub position: &'a Index,
+}
+
+impl Step<'_> {
+    pub(super) fn is_independent(&self, expr: &Expr) -> bool {
+        let parts = Parts::of([expr]);
+        !self.carried.iter().any(|c| parts.exprs.contains(c))
+    }
+}
+
+impl Combiner {
+    /// Splits a step into a combiner and the terms that it combines. Sums and products of 16-bit
+    /// floats get 32-bit terms, since a long chain of 16-bit roundings leaves little of a result.
+    pub fn recognise(names: &Names, step: &Step) -> Option<(Self, Vec<Expr>)> {
+        Self::of_monoids(names, step).or_else(|| selection::recognise(names, step))
+    }
+
+    pub fn combine(&self, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
+        Rewriter::default()
+            .replacing(&self.left, left)
+            .replacing(&self.right, right)
+            .exprs(&self.combined)
+    }
+
+    /// `values` where `condition` holds, and seeds elsewhere.
+    pub fn masked(&self, condition: &Expr, values: &[Expr]) -> Vec<Expr> {
+        let pairs = values.iter().zip(&self.seeds);
+        pairs.map(|(v, seed)| condition.select(v, seed)).collect()
+    }
+
+    pub fn is_sum(&self) -> bool {
+        let [combined] = &self.combined[..] else {
+            return false;
+        };
+        matches!(combined.as_op(), Some(("arith.addf" | "arith.addi", _)))
+    }
+
+    /// Each result is folded with one op of its own.
+    fn of_monoids(names: &Names, step: &Step) -> Option<(Self, Vec<Expr>)> {
+        let mut ops = Vec::new();
+        let mut terms = Vec::new();
+        for (carried, update) in step.carried.iter().zip(step.updates) {
+            let (op, term) = peel(step, carried, update)?;
+            let rounds = matches!(op, "arith.addf" | "arith.mulf");
+            terms.push(if rounds { widened(&term) } else { term });
+            ops.push(op);
+        }
+        let [left, right] = [(); 2].map(|()| Expr::placeholders(names.id(), &terms));
+        let slots = 0..ops.len();
+        let combined = slots
+            .clone()
+            .map(|i| Expr::op(ops[i], [&left[i], &right[i]]));
+        let seeds = slots.map(|i| identity(ops[i], terms[i].ty()));
+        let combiner = Self {
+            combined: combined.collect(),
+            seeds: seeds.collect::<Option<_>>()?,
+            left,
+            right,
+        };
+        Some((combiner, terms))
+    }
+}
+
+/// Writes `update` as `op(carried, term)`.
+fn peel<'a>(step: &Step, carried: &Expr, update: &'a Expr) -> Option<(&'a str, Expr)> {
+    let (name, operands) = update.as_op()?;
+    let zero = Expr::zero(update.ty());
+    let (op, inner, term) = match (name, operands) {
+        ("arith.select", [condition, then, otherwise]) if step.is_independent(condition) => {
+            let (taken, condition) = match (then == carried, otherwise == carried) {
+                (false, true) => (then, condition.clone()),
+                (true, false) => (otherwise, condition.not()),
+                _ => return None,
+            };
+            let (op, term) = peel(step, carried, taken)?;
+            return Some((op, condition.select(&term, &identity(op, term.ty())?)));
+        }
+        ("math.fma", [a, b, inner]) => ("arith.addf", inner, Expr::op("arith.mulf", [a, b])),
+        ("arith.subf", [inner, b]) => ("arith.addf", inner, Expr::op("arith.negf", [b])),
+        ("arith.subi", [inner, b]) => ("arith.addi", inner, Expr::op("arith.subi", [&zero, b])),
+        (_, [a, inner]) if step.is_independent(a) => (name, inner, a.clone()),
+        (_, [inner, b]) => (name, inner, b.clone()),
+        _ => return None,
+    };
+    if !step.is_independent(&term) || identity(op, term.ty()).is_none() {
+        return None;
+    }
+    if inner == carried {
+        return Some((op, term));
+    }
+    let (inner_op, earlier) = peel(step, carried, inner)?;
+    (inner_op == op).then(|| (op, Expr::op(op, [&earlier, &term])))
+}
+
+fn identity(op: &str, ty: Scalar) -> Option<Expr> {
+    let bits = match op.strip_prefix("arith.")? {
+        "addi" | "ori" | "xori" | "maxui" => 0,
+        "muli" | "mulf" => ty.one(),
+        // For floats these are a NaN, which `maxnumf` and `minnumf` pass over.
+        "andi" | "minui" | "maxnumf" | "minnumf" => ty.all_ones(),
+        "addf" | "maxsi" => ty.sign_bit(),
+        "minsi" | "minimumf" => ty.greatest(),
+        "maximumf" => ty.sign_bit() | ty.greatest(),
+        _ => return None,
+    };
+    Some(Expr::constant(ty, bits))
+}
+
+fn widened(term: &Expr) -> Expr {
+    let wide = |value: &Expr| value.cast("arith.extf", Scalar::F32);
+    match term.node() {
+        _ if term.ty().bits() != 16 => term.clone(),
+        Node::Apply(opcode, factors) if opcode.name() == "arith.mulf" => {
+            Expr::op("arith.mulf", [&wide(&factors[0]), &wide(&factors[1])]).or_origin(term.origin)
+        }
+        _ => wide(term),
+    }
+}

@@ -1,0 +1,82 @@
+//! Finds the matrix product in a reduction, whichever op it was written as.
+
+use super::Reduction;
+use crate::algebra::{Expr, Parts, Var, volume};
+
+/// Below this many rows or columns, or this depth, a tile would reuse too little to pay.
+const LEAST_EXTENT: i64 = 4;
+
+/// The sum over `depth` of `lhs(batch, rows, depth) * rhs(batch, depth, columns)`.
+///
+/// A convolution is one too: its `lhs` reads the image at a sum of a row and a depth variable.
+pub struct Contraction {
+    pub batch: Vec<Var>,
+    pub rows: Vec<Var>,
+    /// Holds the innermost axis of the result, unless that is a batch axis.
+    pub columns: Vec<Var>,
+    pub depth: Vec<Var>,
+    pub lhs: Expr,
+    pub rhs: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Left, Self::Right];
+}
+
+impl Contraction {
+    pub fn factor(&self, side: Side) -> &Expr {
+        [&self.lhs, &self.rhs][side as usize]
+    }
+
+    /// The variables that only this side reads.
+    pub fn free(&self, side: Side) -> &[Var] {
+        [&self.rows, &self.columns][side as usize]
+    }
+
+    /// Whether this side is better read along the depth than along its own variables.
+    pub fn is_contiguous_in_depth(&self, side: Side) -> bool {
+        let parts = Parts::of([self.factor(side)]);
+        let innermost = self.free(side).iter().rfind(|var| !var.extent.is(1));
+        !parts
+            .loads()
+            .any(|(_, offset)| offset.unit_stride_vars().any(|var| Some(var) == innermost))
+    }
+
+    pub(super) fn find(axes: &[Var], terms: &[Expr], reduction: &Reduction) -> Option<Self> {
+        let ("arith.mulf" | "arith.muli", [lhs, rhs]) = terms[0].as_op()? else {
+            return None;
+        };
+        if !reduction.combiner.is_sum() || lhs.ty().bits() == 1 {
+            return None;
+        }
+        let [in_lhs, in_rhs] = [lhs, rhs].map(|factor| Parts::of([factor]).vars);
+        let read_by = |left: bool, right: bool| -> Vec<Var> {
+            let wanted = |v: &&Var| in_lhs.contains(v) == left && in_rhs.contains(v) == right;
+            axes.iter().filter(wanted).cloned().collect()
+        };
+        let mut found = Self {
+            batch: [read_by(false, false), read_by(true, true)].concat(),
+            rows: read_by(true, false),
+            columns: read_by(false, true),
+            depth: reduction.over.clone(),
+            lhs: lhs.clone(),
+            rhs: rhs.clone(),
+        };
+        let innermost = |vars: &[Var]| axes.iter().rposition(|axis| vars.contains(axis));
+        if innermost(&found.rows) > innermost(&found.columns) {
+            std::mem::swap(&mut found.rows, &mut found.columns);
+            std::mem::swap(&mut found.lhs, &mut found.rhs);
+        }
+        let is_thin = |vars: &Vec<Var>| volume(vars).is_always_below(LEAST_EXTENT);
+        let has_reuse = ![&found.rows, &found.columns, &found.depth]
+            .into_iter()
+            .any(is_thin);
+        has_reuse.then_some(found)
+    }
+}

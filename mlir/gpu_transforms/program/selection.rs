@@ -1,0 +1,156 @@
+//! Recognises reductions that select: argmax, argmin, and maxima written with comparisons.
+//!
+//! Frameworks spell these in many ways, so no spelling is matched. A body that only compares and
+//! selects sees nothing of its inputs but their order, and three distinct values show every order
+//! that three operands can be in. So the laws that allow reordering are checked by trying them all.
+
+use super::{Combiner, Step};
+use crate::algebra::{Expr, Index, Names, Node, Opcode, Rewriter};
+
+pub(super) fn recognise(names: &Names, step: &Step) -> Option<(Combiner, Vec<Expr>)> {
+    // The inits serve as seeds, which an idempotent combiner allows.
+    let is_constant = |init: &Expr| matches!(init.node(), Node::Constant(_));
+    if step.inits.len() > 2 || !step.inits.iter().all(is_constant) {
+        return None;
+    }
+    let terms = step.updates.iter().map(|update| candidate(step, update));
+    let terms: Vec<Expr> = terms.collect::<Option<_>>()?;
+    let right = Expr::placeholders(names.id(), &terms);
+    let as_written = Combiner {
+        left: step.carried.to_vec(),
+        combined: Rewriter::default()
+            .replacing(&terms, &right)
+            .exprs(step.updates),
+        right,
+        seeds: step.inits.to_vec(),
+    };
+    if may_be_reordered(&as_written) {
+        return Some((as_written, terms));
+    }
+    let slot = terms.iter().position(|t| is_position(t, step.position))?;
+    let starts_first = step.inits[slot].as_integer()? <= 0;
+    let ordered = ordered_by(&as_written, slot);
+    (starts_first && may_be_reordered(&ordered)).then_some((ordered, terms))
+}
+
+/// The new value that `update` chooses between and the old one.
+fn candidate(step: &Step, update: &Expr) -> Option<Expr> {
+    if step.is_independent(update) {
+        return Some(update.clone());
+    }
+    let (.., choices) = match update.as_op()? {
+        ("arith.select", operands) => operands.split_at(1),
+        (_, operands) => operands.split_at(0),
+    };
+    let mut candidates = choices.iter().filter_map(|choice| candidate(step, choice));
+    candidates.find(|candidate| candidate.ty() == update.ty())
+}
+
+fn is_position(term: &Expr, position: &Index) -> bool {
+    match (term.node(), term.as_op()) {
+        (Node::Index(index), _) => index == position,
+        (_, Some(("arith.trunci", [wide]))) => {
+            term.ty().bits() >= 32 && is_position(wide, position)
+        }
+        _ => false,
+    }
+}
+
+/// For a body that breaks ties by the order of its steps: gives it its operands in that order.
+fn ordered_by(body: &Combiner, position: usize) -> Combiner {
+    let swap = body.right[position].compare(Opcode::SIGNED_LESS, &body.left[position]);
+    let pick = |then: &[Expr], otherwise: &[Expr]| -> Vec<Expr> {
+        let pairs = then.iter().zip(otherwise);
+        pairs.map(|(a, b)| swap.select(a, b)).collect()
+    };
+    Combiner {
+        combined: body.combine(
+            &pick(&body.right, &body.left),
+            &pick(&body.left, &body.right),
+        ),
+        ..body.clone()
+    }
+}
+
+/// Whether the combiner is idempotent, commutative and associative. NaN is left out: which of
+/// several elements wins beside a NaN depends on an order that linalg does not fix.
+fn may_be_reordered(combiner: &Combiner) -> bool {
+    const VALUES: [i64; 3] = [-1, 0, 1];
+    let mut tuples = vec![Vec::new()];
+    for _ in &combiner.left {
+        let extend = |tuple: &Vec<i64>| VALUES.map(|value| [&tuple[..], &[value]].concat());
+        tuples = tuples.iter().flat_map(extend).collect();
+    }
+    let formals = [&combiner.left[..], &combiner.right].concat();
+    let combine = |a: &Vec<i64>, b: &Vec<i64>| {
+        let actuals = [&a[..], b].concat();
+        let results = combiner.combined.iter();
+        let results = results.map(|result| interpret(result, &formals, &actuals));
+        let results: Vec<i64> = results.collect::<Option<_>>()?;
+        tuples.iter().position(|tuple| *tuple == results)
+    };
+    let row = |a| tuples.iter().map(|b| combine(a, b)).collect();
+    let Some(table) = tuples.iter().map(row).collect::<Option<Vec<Vec<usize>>>>() else {
+        return false;
+    };
+    let all = || 0..tuples.len();
+    all().all(|a| {
+        let associates = |b: usize| all().all(|c| table[table[a][b]][c] == table[a][table[b][c]]);
+        table[a][a] == a && all().all(|b| table[a][b] == table[b][a] && associates(b))
+    })
+}
+
+/// Computes an expression that only compares and selects; for any other, gives `None`.
+fn interpret(expr: &Expr, formals: &[Expr], actuals: &[i64]) -> Option<i64> {
+    if let Some(slot) = formals.iter().position(|formal| formal == expr) {
+        return expr.ty().bits().gt(&1).then_some(actuals[slot]);
+    }
+    let Node::Apply(opcode, operands) = expr.node() else {
+        return expr.as_boolean().map(i64::from);
+    };
+    let operands = operands.iter().map(|e| interpret(e, formals, actuals));
+    let operands: Vec<i64> = operands.collect::<Option<_>>()?;
+    let is_logic = expr.ty().bits() == 1;
+    Some(
+        match (opcode.name().strip_prefix("arith.")?, &operands[..]) {
+            ("select", &[condition, a, b]) => [b, a][usize::from(condition != 0)],
+            ("andi", &[a, b]) if is_logic => a & b,
+            ("ori", &[a, b]) if is_logic => a | b,
+            ("xori", &[a, b]) if is_logic => a ^ b,
+            ("maximumf" | "maxnumf" | "maxsi", &[a, b]) => a.max(b),
+            ("minimumf" | "minnumf" | "minsi", &[a, b]) => a.min(b),
+            ("maxui", &[a, b]) => (a as u64).max(b as u64) as i64,
+            ("minui", &[a, b]) => (a as u64).min(b as u64) as i64,
+            // Both tables are in the order of MLIR's predicates.
+            ("cmpi", &[a, b]) => {
+                let (x, y) = (a as u64, b as u64);
+                let outcomes = [
+                    a == b,
+                    a != b,
+                    a < b,
+                    a <= b,
+                    a > b,
+                    a >= b,
+                    x < y,
+                    x <= y,
+                    x > y,
+                    x >= y,
+                ];
+                i64::from(*outcomes.get(opcode.mode? as usize)?)
+            }
+            ("cmpf", &[a, b]) => {
+                let relations = [a == b, a > b, a >= b, a < b, a <= b, a != b];
+                let outcomes = [
+                    &[false][..],
+                    &relations,
+                    &[true],
+                    &relations,
+                    &[false, true],
+                ]
+                .concat();
+                i64::from(*outcomes.get(opcode.mode? as usize)?)
+            }
+            _ => return None,
+        },
+    )
+}

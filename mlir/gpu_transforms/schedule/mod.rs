@@ -1,0 +1,105 @@
+//! Chooses how a group's work is laid over threads.
+//!
+//! A schedule is plain data, and a pure function of the group's access patterns and the target.
+
+mod elementwise;
+mod product;
+mod reduction;
+mod split;
+
+use std::fmt;
+
+use drykiln_target::Target;
+
+pub use elementwise::{Elementwise, Transpose};
+pub use product::{RegisterTile, SharedTile};
+pub use reduction::{Layout, Reduction, Steps};
+pub use split::{Split, split};
+
+use crate::{
+    algebra::{Index, Var, volume},
+    fuse::Group,
+};
+
+/// The widest access, in bytes.
+pub const ACCESS_BYTES: i64 = 16;
+/// What a dynamic size is taken to be when weighing schedules.
+const TYPICAL_SIZE: i64 = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Schedule {
+    Elementwise(Elementwise),
+    Transpose(Transpose),
+    Reduction(Reduction),
+    SharedTile(SharedTile),
+    RegisterTile(RegisterTile),
+}
+
+impl Schedule {
+    pub fn choose(group: &Group, target: &Target) -> Self {
+        if let Some(contraction) = &group.contraction {
+            product::choose(contraction, target)
+        } else if !group.reductions.is_empty() {
+            Self::Reduction(Reduction::choose(group, target))
+        } else if let Some(transpose) = Transpose::choose(group, target) {
+            Self::Transpose(transpose)
+        } else {
+            Self::Elementwise(Elementwise::choose(group, target))
+        }
+    }
+
+    /// A word for the kernel's name.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Elementwise(_) => "elementwise",
+            Self::Transpose(_) => "transpose",
+            Self::Reduction(reduction) => match reduction.layout {
+                Layout::Rows => "rows",
+                Layout::Columns => "columns",
+            },
+            Self::SharedTile(_) | Self::RegisterTile(_) => "contraction",
+        }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let details: &dyn fmt::Display = match self {
+            Self::Elementwise(schedule) => schedule,
+            Self::Transpose(schedule) => schedule,
+            Self::Reduction(schedule) => schedule,
+            Self::SharedTile(schedule) => schedule,
+            Self::RegisterTile(schedule) => schedule,
+        };
+        write!(f, "{}: {details}", self.kind())
+    }
+}
+
+/// How many points `vars` are likely to range over; at least one.
+fn estimate(vars: &[Var]) -> i64 {
+    let sizes = vars.iter().map(|var| var.extent.as_constant());
+    sizes.fold(1, |all, size| {
+        all.saturating_mul(size.unwrap_or(TYPICAL_SIZE).max(1))
+    })
+}
+
+/// The largest power of two up to `most` that always divides the number of points of `vars`.
+fn vector_width(vars: &[Var], most: i64) -> i64 {
+    let count: Index = volume(vars);
+    powers_of_two(most)
+        .find(|&width| count.is_multiple_of(width))
+        .unwrap_or(1)
+}
+
+/// From `most`, which is one, down to 1.
+fn powers_of_two(most: i64) -> impl Iterator<Item = i64> {
+    std::iter::successors(Some(most), |&width| (width > 1).then_some(width / 2))
+}
+
+pub fn div_ceil(dividend: i64, divisor: i64) -> i64 {
+    dividend.saturating_add(divisor - 1) / divisor
+}
+
+fn next_power_of_two(value: i64) -> i64 {
+    (value.clamp(1, 1 << 62) as u64).next_power_of_two() as i64
+}

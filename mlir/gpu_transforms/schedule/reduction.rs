@@ -1,0 +1,162 @@
+//! Schedules for groups that reduce, other than matrix products.
+
+use std::fmt;
+
+use drykiln_target::{Processor, Target};
+
+use super::{ACCESS_BYTES, div_ceil, estimate, next_power_of_two, vector_width};
+use crate::{
+    algebra::{Parts, Var, volume},
+    fuse::Group,
+};
+
+/// Which way neighbouring threads lie, which is the way that memory is contiguous.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// They share a result.
+    Rows,
+    /// They have neighbouring results.
+    Columns,
+}
+
+impl Layout {
+    /// The layout, and the size of the widest element that is read along it.
+    pub(super) fn of(terms: &Parts, kept: &[Var], reduced: &[Var]) -> (Self, i64) {
+        let (mut rows, mut columns, mut widest) = (0, 0, 1);
+        for (tensor, offset) in terms.loads() {
+            let used = Parts::of_index(&offset).vars;
+            let spans = |vars: &[Var]| estimate(vars) == 1 || vars.iter().any(|v| used.contains(v));
+            if spans(kept) && spans(reduced) {
+                let is_along = |vars: &[Var]| offset.unit_stride_vars().any(|v| vars.contains(v));
+                rows += i32::from(is_along(reduced) && !is_along(kept));
+                columns += i32::from(is_along(kept));
+                widest = widest.max(tensor.element.bytes());
+            }
+        }
+        let layout = if columns > rows {
+            Self::Columns
+        } else {
+            Self::Rows
+        };
+        (layout, widest)
+    }
+}
+
+/// How a thread goes through its share of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steps {
+    /// All at once. The row then stays in registers, and later passes over it read nothing.
+    Unrolled(i64),
+    /// In a loop that takes this many at a time.
+    Looped(i64),
+}
+
+/// `parts` threads share each result, and combine their shares by subgroup and then by block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reduction {
+    pub layout: Layout,
+    pub threads: i64,
+    pub parts: i64,
+    /// Neighbouring elements that a thread takes in a step, along the layout.
+    pub vector: i64,
+    pub steps: Steps,
+}
+
+impl Reduction {
+    pub(super) fn choose(group: &Group, target: &Target) -> Self {
+        let terms = Parts::of(group.reductions.iter().flat_map(|r| &r.terms));
+        let (layout, widest) = Layout::of(&terms, &group.rows, &group.columns);
+        let (results, length) = (estimate(&group.rows), estimate(&group.columns));
+        let along = match layout {
+            Layout::Rows => &group.columns,
+            Layout::Columns => &group.rows,
+        };
+        let mut vector = vector_width(along, (ACCESS_BYTES / widest).min(8));
+        if layout == Layout::Columns {
+            // Each result of each thread may need a place in shared memory.
+            let accumulators = group.reductions.iter().flat_map(|r| &r.terms);
+            let bytes: i64 = accumulators.map(|term| term.ty().bytes()).sum();
+            vector = vector.min(if bytes <= 16 { 4 } else { 1 });
+        }
+        let (units, steps) = match layout {
+            Layout::Rows => (results, div_ceil(length, vector)),
+            Layout::Columns => (div_ceil(results, vector), length),
+        };
+        let work = Work {
+            layout,
+            units,
+            steps,
+            vector,
+        };
+        let (threads, parts, most_unrolled) = match target.processor {
+            Processor::Gpu => work.on_gpu(target),
+            Processor::Cpu => work.on_cpu(target),
+        };
+        let own_steps = div_ceil(steps, parts);
+        let is_static = volume(&group.columns).as_constant().is_some();
+        Self {
+            layout,
+            threads,
+            parts,
+            vector,
+            steps: match is_static && own_steps * vector <= most_unrolled {
+                true => Steps::Unrolled(own_steps),
+                false => Steps::Looped(4),
+            },
+        }
+    }
+}
+
+/// `units` independent reductions, each of `steps` accesses of `vector` elements.
+struct Work {
+    layout: Layout,
+    units: i64,
+    steps: i64,
+    vector: i64,
+}
+
+impl Work {
+    /// Threads, parts, and the most elements that a thread keeps in registers.
+    fn on_gpu(&self, target: &Target) -> (i64, i64, i64) {
+        /// Enough loads in flight to hide their latency, with registers left for other blocks.
+        const ELEMENTS_PER_THREAD: i64 = 16;
+        const BLOCK: i64 = 256;
+        let wanted_threads = 2 * BLOCK * i64::from(target.multiprocessors);
+        let to_fill_device = div_ceil(wanted_threads, self.units).min(self.steps);
+        let parts = match self.layout {
+            Layout::Rows => {
+                let to_coalesce = (self.steps / 2).min(8);
+                let to_share = div_ceil(self.steps * self.vector, ELEMENTS_PER_THREAD);
+                next_power_of_two(to_share.max(to_coalesce).max(to_fill_device)).min(2 * BLOCK)
+            }
+            Layout::Columns => {
+                let neighbours = next_power_of_two(self.units).min(32 / self.vector);
+                let wanted = to_fill_device.min(self.steps / 4);
+                next_power_of_two(wanted).min(BLOCK / neighbours)
+            }
+        };
+        (parts.max(BLOCK), parts, 32)
+    }
+
+    fn on_cpu(&self, target: &Target) -> (i64, i64, i64) {
+        let lanes = i64::from(target.subgroup_size);
+        let fills_lanes = self.units >= 8 * lanes * i64::from(target.multiprocessors);
+        let is_long = self.steps >= 4 * lanes;
+        match self.layout {
+            Layout::Rows if is_long => (if fills_lanes { 8 * lanes } else { lanes }, lanes, 128),
+            _ => (if fills_lanes { 8 * lanes } else { lanes }, 1, 32),
+        }
+    }
+}
+
+impl fmt::Display for Reduction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { parts, vector, .. } = self;
+        let noun = if *parts == 1 { "thread" } else { "threads" };
+        write!(f, "{parts} {noun} a result, ")?;
+        match self.steps {
+            Steps::Unrolled(steps) => write!(f, "{steps} x vector {vector} in registers"),
+            Steps::Looped(steps) => write!(f, "loop of {steps} x vector {vector}"),
+        }
+    }
+}

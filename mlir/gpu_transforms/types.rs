@@ -1,0 +1,39 @@
+//! MLIR's types beside [`Scalar`].
+
+use drykiln_ir::{Context, Error, FloatKind, Operation, Result, Type, TypeKind};
+
+use crate::algebra::Scalar;
+
+/// The element type of a ranked tensor, or a scalar type itself. `user` locates the error.
+pub fn element_of(ty: Type, user: Operation) -> Result<Scalar> {
+    let is_plain_tensor = ty.is_tensor() && ty.encoding().is_none();
+    let element = if is_plain_tensor { ty.element() } else { ty };
+    Ok(match element.kind() {
+        TypeKind::Integer { width: 1, .. } => Scalar::I1,
+        TypeKind::Integer { width: 8, .. } => Scalar::I8,
+        TypeKind::Integer { width: 16, .. } => Scalar::I16,
+        TypeKind::Integer { width: 32, .. } => Scalar::I32,
+        TypeKind::Integer { width: 64, .. } | TypeKind::Index => Scalar::I64,
+        TypeKind::Float(FloatKind::F16) => Scalar::F16,
+        TypeKind::Float(FloatKind::BF16) => Scalar::BF16,
+        TypeKind::Float(FloatKind::F32) => Scalar::F32,
+        TypeKind::Float(FloatKind::F64) => Scalar::F64,
+        _ => return Err(unsupported(ty, user)),
+    })
+}
+
+pub fn unsupported(ty: Type, user: Operation) -> Error {
+    user.error(format!("the type `{ty}` is not supported")).with_help(
+        "use scalars or dense, ranked tensors of f16, bf16, f32, f64, i1, i8, i16, i32, i64 or index",
+    )
+}
+
+pub fn to_mlir(context: &Context, scalar: Scalar) -> Type<'_> {
+    match scalar {
+        Scalar::F16 => Type::float(context, FloatKind::F16),
+        Scalar::BF16 => Type::float(context, FloatKind::BF16),
+        Scalar::F32 => Type::float(context, FloatKind::F32),
+        Scalar::F64 => Type::float(context, FloatKind::F64),
+        integer => Type::int(context, integer.bits()),
+    }
+}
