@@ -1,0 +1,104 @@
+//! An open device, shared by the programs and tensors that live on it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::{
+    DeviceKind,
+    device::{Address, Device},
+    error::Result,
+    pool::Pool,
+};
+
+/// An open device. Clones share it, and threads that share it take turns.
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+struct Shared {
+    kind: DeviceKind,
+    name: String,
+    targets: Vec<&'static str>,
+    cuda_stream: Option<usize>,
+    state: Mutex<State>,
+}
+
+impl Context {
+    pub(crate) fn new(kind: DeviceKind, device: Box<dyn Device>) -> Self {
+        Self(Arc::new(Shared {
+            kind,
+            name: device.name(),
+            targets: device.targets(),
+            cuda_stream: device.cuda_stream(),
+            state: Mutex::new(State {
+                device,
+                pool: Pool::default(),
+            }),
+        }))
+    }
+
+    /// Never [`DeviceKind::Auto`].
+    pub fn kind(&self) -> DeviceKind {
+        self.0.kind
+    }
+
+    /// The kind and the device's own name, such as `cuda (NVIDIA H100)`.
+    pub fn description(&self) -> String {
+        format!("{} ({})", self.0.kind, self.0.name)
+    }
+
+    /// The targets whose variants the device can run, best first.
+    pub fn targets(&self) -> &[&'static str] {
+        &self.0.targets
+    }
+
+    /// The best of `available` for this device.
+    pub fn best_target(&self, available: &[impl AsRef<str>]) -> Option<&'static str> {
+        let is_available = |target: &&str| available.iter().any(|a| a.as_ref() == *target);
+        self.targets().iter().copied().find(is_available)
+    }
+
+    /// The `CUstream` on which a CUDA device queues its work, as a number.
+    pub fn cuda_stream(&self) -> Option<usize> {
+        self.0.cuda_stream
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        // A panic under the lock at worst leaks a buffer.
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) struct State {
+    pub device: Box<dyn Device>,
+    pool: Pool,
+}
+
+impl State {
+    pub fn allocate(&mut self, bytes: u64) -> Result<Address> {
+        self.pool.allocate(&mut *self.device, bytes)
+    }
+
+    pub fn free(&mut self, address: Address) {
+        self.pool.free(&mut *self.device, address);
+    }
+
+    /// A new buffer that holds `data`.
+    pub fn upload(&mut self, data: &[u8]) -> Result<Address> {
+        let address = self.allocate(data.len() as u64)?;
+        if !data.is_empty() {
+            self.device
+                .write(address, data)
+                .inspect_err(|_| self.free(address))?;
+        }
+        Ok(address)
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        self.pool.release_idle(&mut *self.device);
+    }
+}

@@ -1,0 +1,117 @@
+//! Loads the CUDA driver, and turns its results into errors.
+
+use std::{ffi::CStr, ptr, sync::OnceLock};
+
+use cudarc::driver::sys::{self, CUresult};
+
+use crate::error::{Error, Result};
+
+/// Lists the driver's functions that we call. cudarc panics on a missing one, so [`load`] looks
+/// for them all, and this is the only way to them.
+macro_rules! functions {
+    ($($name:ident,)*) => {
+        pub(super) use sys::{$($name),*};
+        const FUNCTIONS: &[&str] = &[$(stringify!($name)),*];
+    };
+}
+
+functions! {
+    cuCtxPopCurrent_v2,
+    cuCtxPushCurrent_v2,
+    cuDeviceGet,
+    cuDeviceGetAttribute,
+    cuDeviceGetName,
+    cuDevicePrimaryCtxRelease_v2,
+    cuDevicePrimaryCtxRetain,
+    cuEventCreate,
+    cuEventDestroy_v2,
+    cuEventElapsedTime,
+    cuEventRecord,
+    cuFuncSetAttribute,
+    cuGetErrorString,
+    cuInit,
+    cuLaunchKernel,
+    cuMemAlloc_v2,
+    cuMemFree_v2,
+    cuMemcpyDtoHAsync_v2,
+    cuMemcpyHtoDAsync_v2,
+    cuModuleGetFunction,
+    cuModuleLoadDataEx,
+    cuModuleUnload,
+    cuStreamCreate,
+    cuStreamDestroy_v2,
+    cuStreamSynchronize,
+}
+
+/// Makes the functions above safe to call, and starts the driver.
+pub(super) fn load() -> Result<()> {
+    static LOADED: OnceLock<Result<()>> = OnceLock::new();
+    LOADED.get_or_init(load_once).clone()
+}
+
+fn load_once() -> Result<()> {
+    // SAFETY: these load NVIDIA's driver, and `culib` runs only if that can be done.
+    let Some(library) = (unsafe { sys::is_culib_present().then(|| sys::culib()) }) else {
+        return Err(unavailable(
+            "libcuda.so.1 was not found; install NVIDIA's driver",
+        ));
+    };
+    for name in FUNCTIONS {
+        // SAFETY: the symbol is not used.
+        if unsafe { library.get::<*const ()>(name.as_bytes()) }.is_err() {
+            return Err(unavailable(format!("the driver lacks {name}; upgrade it")));
+        }
+    }
+    // SAFETY: the function exists, and 0 is the only valid flag.
+    unsafe { cuInit(0) }
+        .doing("start the driver")
+        .map_err(unavailable)
+}
+
+pub(super) fn unavailable(why: impl std::fmt::Display) -> Error {
+    Error::NoDevice(format!("cannot open the cuda device: {why}"))
+}
+
+pub(super) trait Doing {
+    /// An error that says what could not be done, and the driver's reason.
+    fn doing(self, action: impl std::fmt::Display) -> Result<()>;
+}
+
+impl Doing for CUresult {
+    fn doing(self, action: impl std::fmt::Display) -> Result<()> {
+        if self == CUresult::CUDA_SUCCESS {
+            return Ok(());
+        }
+        let mut text = ptr::null();
+        // SAFETY: the driver is loaded. It stores a static string, or null for an unknown code.
+        let reason = unsafe {
+            cuGetErrorString(self, &mut text);
+            (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+        };
+        let reason = reason.unwrap_or("no reason given".into());
+        Err(Error::Failed(format!(
+            "CUDA could not {action}: {reason} ({self:?})"
+        )))
+    }
+}
+
+/// Makes a context the thread's current one, and restores the caller's own when dropped.
+pub(super) struct Current(());
+
+impl Current {
+    /// # Safety
+    ///
+    /// `context` must be retained.
+    pub unsafe fn enter(context: sys::CUcontext) -> Result<Self> {
+        // SAFETY: the caller vouches for the context.
+        unsafe { cuCtxPushCurrent_v2(context) }.doing("enter its context")?;
+        Ok(Self(()))
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        // SAFETY: `enter` pushed a context on this thread.
+        unsafe { cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
+    }
+}

@@ -1,0 +1,44 @@
+//! The runtime's one error type.
+
+use std::fmt::Display;
+
+/// Each message is complete, and fit to show to a user.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The device, or its driver, is missing or unusable.
+    #[error("{0}")]
+    NoDevice(String),
+    /// The library is unreadable, or holds nothing that the device can run.
+    #[error("{0}")]
+    Library(String),
+    /// The caller's entry name or arguments do not fit the library.
+    #[error("{0}")]
+    Argument(String),
+    #[error("out of device memory: a buffer of {bytes} bytes could not be allocated")]
+    OutOfMemory { bytes: u64 },
+    /// The program needs more than the device offers.
+    #[error("{0}")]
+    Limit(String),
+    /// A check in the program, a kernel or the driver failed.
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Refuses `need` units of `what` if that is more than `limit`.
+pub(crate) fn within_limit(
+    subject: impl Display,
+    need: u64,
+    what: &str,
+    limit: u64,
+    way_out: &str,
+) -> Result<()> {
+    if need <= limit {
+        return Ok(());
+    }
+    Err(Error::Limit(format!(
+        "{subject} needs {need} {what}, and the device allows {limit}; {way_out}"
+    )))
+}

@@ -1,0 +1,26 @@
+//! Runs compiled libraries on a device.
+//!
+//! A [`Context`] is an open device, a [`Library`] a file from the compiler, and a [`Program`] the
+//! one loaded on the other. Drivers are loaded at run time, so that a program starts without
+//! them. This crate must not know of LLVM or of how kernels are scheduled.
+
+mod call;
+mod context;
+mod cpu;
+mod cuda;
+mod device;
+mod error;
+mod library;
+mod pool;
+mod program;
+mod select;
+mod status;
+mod value;
+mod vulkan;
+
+pub use context::Context;
+pub use error::Error;
+pub use library::Library;
+pub use program::Program;
+pub use select::{DeviceKind, Settings};
+pub use value::{Layout, Tensor, Value};

@@ -1,0 +1,82 @@
+//! The words in device memory through which kernels report a failed assert.
+//!
+//! A trap would be simpler, but Vulkan has none, and on CUDA it ruins the context for the rest of
+//! the process.
+
+use drykiln_manifest::Kernel;
+
+use crate::{
+    context::State,
+    device::{Address, OFFSET_ALIGNMENT},
+    error::{Error, Result},
+};
+
+/// One word for each kernel that has asserts, all in one buffer. They are 0 between calls.
+pub(crate) struct StatusWords {
+    buffer: Option<Address>,
+    /// The host's copy of the buffer.
+    bytes: Vec<u8>,
+    /// Where each kernel's word lies.
+    offsets: Vec<Option<usize>>,
+    /// The kernels with asserts that this call has launched, in order.
+    launched: Vec<usize>,
+}
+
+impl StatusWords {
+    pub fn new(state: &mut State, kernels: &[Kernel]) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let mut reserve = || {
+            let offset = bytes.len();
+            bytes.resize(offset + OFFSET_ALIGNMENT as usize, 0);
+            offset
+        };
+        let offsets = kernels
+            .iter()
+            .map(|kernel| (!kernel.asserts.is_empty()).then(&mut reserve))
+            .collect();
+        let buffer = (!bytes.is_empty()).then(|| state.upload(&bytes));
+        Ok(Self {
+            buffer: buffer.transpose()?,
+            bytes,
+            offsets,
+            launched: Vec::new(),
+        })
+    }
+
+    /// The address to pass to a launch of the kernel, if it takes one.
+    pub fn lend(&mut self, kernel: usize) -> Option<Address> {
+        let address = self.buffer? + self.offsets[kernel]? as u64;
+        if !self.launched.contains(&kernel) {
+            self.launched.push(kernel);
+        }
+        Some(address)
+    }
+
+    /// The failed assert of the earliest kernel that has one. Clears the words.
+    pub fn take(&mut self, state: &mut State, kernels: &[Kernel]) -> Result<Option<Error>> {
+        let Some(buffer) = self.buffer.filter(|_| !self.launched.is_empty()) else {
+            return Ok(None);
+        };
+        state.device.read(buffer, &mut self.bytes)?;
+        let failure = self.launched.drain(..).find_map(|index| {
+            let word = self.bytes[self.offsets[index]?..].first_chunk()?;
+            let number = u32::from_le_bytes(*word).checked_sub(1)?;
+            let kernel = &kernels[index];
+            Some(Error::Failed(match kernel.asserts.get(number as usize) {
+                Some(assert) => format!("{assert} (in kernel `{}`)", kernel.name),
+                None => format!("the status word of kernel `{}` is corrupt", kernel.name),
+            }))
+        });
+        if failure.is_some() {
+            self.bytes.fill(0);
+            state.device.write(buffer, &self.bytes)?;
+        }
+        Ok(failure)
+    }
+
+    pub fn free(&mut self, state: &mut State) {
+        if let Some(buffer) = self.buffer.take() {
+            state.free(buffer);
+        }
+    }
+}

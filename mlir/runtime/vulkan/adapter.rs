@@ -1,0 +1,104 @@
+//! Learns what a Vulkan device offers, and opens it.
+
+use ash::vk;
+
+use super::{
+    Doing,
+    capabilities::Capabilities,
+    instance::{Choice, Hardware, Instance},
+};
+use crate::{device::LaunchLimits, error::Result};
+
+/// An open device. Every object made from it holds it, so it is destroyed last.
+pub(super) struct Adapter {
+    pub device: ash::Device,
+    pub queue_family: u32,
+    pub name: String,
+    pub is_lavapipe: bool,
+    pub has_full_subgroups: bool,
+    pub capabilities: Capabilities,
+    pub limits: vk::PhysicalDeviceLimits,
+    pub max_allocation_bytes: u64,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    _instance: Instance,
+}
+
+impl Adapter {
+    pub fn open(hardware: Hardware) -> Result<Self> {
+        let Choice {
+            instance,
+            physical,
+            queue_family,
+        } = Choice::find(hardware)?;
+        let api = &instance.handle;
+
+        let mut properties_11 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut properties_12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut properties_11)
+            .push_next(&mut properties_12);
+        let mut offered_11 = vk::PhysicalDeviceVulkan11Features::default();
+        let mut offered_12 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut offered = vk::PhysicalDeviceFeatures2::default()
+            .push_next(&mut offered_11)
+            .push_next(&mut offered_12);
+        // SAFETY: the device is of this instance, and knows the structures of Vulkan 1.2.
+        let memory = unsafe {
+            api.get_physical_device_properties2(physical, &mut properties);
+            api.get_physical_device_features2(physical, &mut offered);
+            api.get_physical_device_memory_properties(physical)
+        };
+        let (properties, offered) = (properties.properties, offered.features);
+
+        let mut capabilities = Capabilities::from_properties(&properties_11, &properties_12);
+        let (features, mut features_11, mut features_12) =
+            capabilities.enable(&offered, &offered_11, &offered_12);
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(queue_family)
+            .queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&features)
+            .push_next(&mut features_11)
+            .push_next(&mut features_12);
+        // Every device of Vulkan 1.3 has this feature.
+        let has_full_subgroups = properties.api_version >= vk::API_VERSION_1_3;
+        let mut features_13 =
+            vk::PhysicalDeviceVulkan13Features::default().compute_full_subgroups(true);
+        if has_full_subgroups {
+            info = info.push_next(&mut features_13);
+        }
+        // SAFETY: `info` asks only for what the device offers.
+        let device =
+            unsafe { api.create_device(physical, &info, None) }.doing("open the device")?;
+        let name = properties.device_name_as_c_str().unwrap_or_default();
+        Ok(Self {
+            device,
+            queue_family,
+            name: name.to_string_lossy().into_owned(),
+            is_lavapipe: properties_12.driver_id == vk::DriverId::MESA_LLVMPIPE,
+            has_full_subgroups,
+            capabilities,
+            limits: properties.limits,
+            max_allocation_bytes: properties_11.max_memory_allocation_size,
+            memory,
+            _instance: instance,
+        })
+    }
+
+    pub fn launch_limits(&self) -> LaunchLimits {
+        LaunchLimits {
+            grid: self.limits.max_compute_work_group_count,
+            block: self.limits.max_compute_work_group_size,
+            threads: self.limits.max_compute_work_group_invocations,
+            shared_bytes: self.limits.max_compute_shared_memory_size,
+        }
+    }
+}
+
+impl Drop for Adapter {
+    fn drop(&mut self) {
+        // SAFETY: every object of the device held `self`, and so is gone.
+        unsafe { self.device.destroy_device(None) }
+    }
+}

@@ -1,0 +1,182 @@
+//! Finds a Vulkan device: a GPU of the system's, or else the lavapipe that ships with drykiln.
+
+use std::{env, fs, mem::ManuallyDrop, path::Path};
+
+use ash::vk::{self, PhysicalDeviceType as Kind};
+
+use super::Doing;
+use crate::error::{Error, Result};
+
+const BUNDLED_LOADER: &str = "vulkan/libvulkan.so.1";
+const BUNDLED_LAVAPIPE: &str = "vulkan/libvulkan_lvp.so";
+
+/// Whether a driver that runs on the CPU will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hardware {
+    GpuOnly,
+    Any,
+}
+
+/// A device that is not yet open.
+pub(super) struct Choice {
+    pub instance: Instance,
+    pub physical: vk::PhysicalDevice,
+    pub queue_family: u32,
+}
+
+impl Choice {
+    pub fn find(hardware: Hardware) -> Result<Self> {
+        let user_names_drivers = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
+            .iter()
+            .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
+        let lavapipe = drykiln_bundle::find(BUNDLED_LAVAPIPE).filter(|_| !user_names_drivers);
+        let Some(lavapipe) = lavapipe else {
+            return Instance::of_system()?.choose(hardware);
+        };
+        // The system's drivers may load a libstdc++ that is too old for our lavapipe, so they are
+        // left alone where there can be no GPU.
+        if kernel_has_gpu()
+            && let Ok(gpu) =
+                Instance::of_system().and_then(|system| system.choose(Hardware::GpuOnly))
+        {
+            return Ok(gpu);
+        }
+        match hardware {
+            Hardware::GpuOnly => Err(no_gpu()),
+            Hardware::Any => Instance::of_driver(&lavapipe)
+                .and_then(|bundled| bundled.choose(hardware))
+                .or_else(|error| {
+                    let system = Instance::of_system().and_then(|system| system.choose(hardware));
+                    system.map_err(|_| error)
+                }),
+        }
+    }
+}
+
+fn kernel_has_gpu() -> bool {
+    let has_render_node = fs::read_dir("/dev/dri").is_ok_and(|mut nodes| nodes.next().is_some());
+    let others = ["/dev/nvidiactl", "/dev/dxg", "/dev/mali0", "/dev/kgsl-3d0"];
+    has_render_node || others.iter().any(|node| Path::new(node).exists())
+}
+
+pub(super) struct Instance {
+    pub handle: ash::Instance,
+    /// Keeps the loader's library open.
+    _entry: ash::Entry,
+}
+
+impl Instance {
+    /// An instance with the drivers that the loader finds by itself.
+    fn of_system() -> Result<Self> {
+        Self::new(system_loader().or_else(bundled_loader), Default::default())
+    }
+
+    /// An instance with one driver only. Setting a variable would not be safe among threads.
+    fn of_driver(path: &Path) -> Result<Self> {
+        let unusable =
+            |error| Error::NoDevice(format!("the bundled lavapipe is unusable: {error}"));
+        // SAFETY: the file is a Vulkan driver, and the symbol has this type in every driver. It
+        // is never unloaded, since its threads may outlive an instance.
+        let entry_point = unsafe {
+            let driver = ManuallyDrop::new(libloading::Library::new(path).map_err(unusable)?);
+            *driver.get(b"vk_icdGetInstanceProcAddr").map_err(unusable)?
+        };
+        let drivers = [vk::DirectDriverLoadingInfoLUNARG::default()
+            .pfn_get_instance_proc_addr(Some(entry_point))];
+        let mut list = vk::DirectDriverLoadingListLUNARG::default()
+            .mode(vk::DirectDriverLoadingModeLUNARG::EXCLUSIVE)
+            .drivers(&drivers);
+        let extensions = [ash::lunarg::direct_driver_loading::NAME.as_ptr()];
+        let info = vk::InstanceCreateInfo::default()
+            .enabled_extension_names(&extensions)
+            .push_next(&mut list);
+        Self::new(bundled_loader().or_else(system_loader), info)
+    }
+
+    fn new(loader: Option<ash::Entry>, info: vk::InstanceCreateInfo<'_>) -> Result<Self> {
+        let entry = loader.ok_or_else(|| {
+            Error::NoDevice("libvulkan.so.1 was not found; install the Vulkan loader".into())
+        })?;
+        let application = vk::ApplicationInfo::default()
+            .engine_name(c"drykiln")
+            .api_version(vk::API_VERSION_1_3);
+        // SAFETY: the information is complete.
+        let handle =
+            match unsafe { entry.create_instance(&info.application_info(&application), None) } {
+                Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(no_driver()),
+                result => result.doing("start")?,
+            };
+        Ok(Self {
+            handle,
+            _entry: entry,
+        })
+    }
+
+    /// The best device, and its first queue family that can compute.
+    fn choose(self, hardware: Hardware) -> Result<Choice> {
+        const BEST_FIRST: [Kind; 5] = [
+            Kind::DISCRETE_GPU,
+            Kind::INTEGRATED_GPU,
+            Kind::VIRTUAL_GPU,
+            Kind::OTHER,
+            Kind::CPU,
+        ];
+        let candidate = |device| {
+            // SAFETY: the device is of this instance.
+            let (properties, families) = unsafe {
+                (
+                    self.handle.get_physical_device_properties(device),
+                    self.handle
+                        .get_physical_device_queue_family_properties(device),
+                )
+            };
+            let mut flags = families.iter().map(|family| family.queue_flags);
+            let family = flags.position(|flags| flags.contains(vk::QueueFlags::COMPUTE))? as u32;
+            let rank = BEST_FIRST
+                .iter()
+                .position(|&kind| kind == properties.device_type)?;
+            (properties.api_version >= vk::API_VERSION_1_2).then_some((rank, device, family))
+        };
+        // SAFETY: the instance is alive. The loader fails if no driver finds a device.
+        let devices = unsafe { self.handle.enumerate_physical_devices() }.unwrap_or_default();
+        let best = devices
+            .into_iter()
+            .filter_map(candidate)
+            .min_by_key(|&(rank, ..)| rank);
+        let (rank, physical, queue_family) = best.ok_or_else(no_driver)?;
+        if hardware == Hardware::GpuOnly && BEST_FIRST[rank] == Kind::CPU {
+            return Err(no_gpu());
+        }
+        Ok(Choice {
+            instance: self,
+            physical,
+            queue_family,
+        })
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: its one device, if any, is already destroyed.
+        unsafe { self.handle.destroy_instance(None) }
+    }
+}
+
+fn system_loader() -> Option<ash::Entry> {
+    // SAFETY: the library is the Vulkan loader, and an instance keeps its entry alive.
+    unsafe { ash::Entry::load() }.ok()
+}
+
+fn bundled_loader() -> Option<ash::Entry> {
+    // SAFETY: as for the system's loader.
+    unsafe { ash::Entry::load_from(drykiln_bundle::find(BUNDLED_LOADER)?) }.ok()
+}
+
+fn no_driver() -> Error {
+    let why = "no driver offers a Vulkan 1.2 device; install one, or name it in VK_DRIVER_FILES";
+    Error::NoDevice(why.into())
+}
+
+fn no_gpu() -> Error {
+    Error::NoDevice("no driver offers a GPU".into())
+}

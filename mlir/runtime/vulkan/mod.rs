@@ -1,0 +1,208 @@
+//! A Vulkan 1.2 device, through ash.
+//!
+//! An address is a buffer's number in its high bits and an offset in its low bits.
+
+mod adapter;
+mod buffer;
+mod capabilities;
+mod instance;
+mod pipeline;
+mod queue;
+
+use std::{fmt::Display, iter, sync::Arc};
+
+use ash::vk;
+use drykiln_manifest::{Format, Kernel, Parameter, Variant};
+use slab::Slab;
+
+pub(crate) use self::instance::Hardware;
+use self::{
+    adapter::Adapter,
+    buffer::{Buffer, Staging},
+    pipeline::{Pipeline, push_constant},
+    queue::Queue,
+};
+use crate::{
+    device::{Address, Device, Launch, ModuleId, binary},
+    error::{Error, Result},
+};
+
+const OFFSET_BITS: u32 = 32;
+
+pub(crate) struct Vulkan {
+    adapter: Arc<Adapter>,
+    queue: Queue,
+    staging: Staging,
+    buffers: Buffers,
+    modules: Slab<Vec<Pipeline>>,
+    /// Reused by every launch.
+    bindings: Vec<vk::DescriptorBufferInfo>,
+    constants: Vec<u8>,
+}
+
+/// The buffers, by address. They are numbered from 1, so that no address is 0.
+#[derive(Default)]
+struct Buffers(Slab<Buffer>);
+
+impl Buffers {
+    fn insert(&mut self, buffer: Buffer) -> Address {
+        (self.0.insert(buffer) as u64 + 1) << OFFSET_BITS
+    }
+
+    fn key(address: Address) -> usize {
+        ((address >> OFFSET_BITS) as usize).wrapping_sub(1)
+    }
+
+    /// The buffer that holds `address`, and the offset into it.
+    fn find(&self, address: Address) -> Result<(vk::Buffer, u64)> {
+        let buffer = self.0.get(Self::key(address));
+        let buffer =
+            buffer.ok_or_else(|| Error::Failed(format!("{address:#x} is not a device address")))?;
+        Ok((buffer.handle, address % (1 << OFFSET_BITS)))
+    }
+}
+
+impl Vulkan {
+    pub fn open(hardware: Hardware) -> Result<Self> {
+        let open = || -> Result<Self> {
+            let adapter = Arc::new(Adapter::open(hardware)?);
+            Ok(Self {
+                queue: Queue::new(&adapter)?,
+                staging: Staging::new(&adapter)?,
+                adapter,
+                buffers: Buffers::default(),
+                modules: Slab::new(),
+                bindings: Vec::new(),
+                constants: Vec::new(),
+            })
+        };
+        open().map_err(|why| Error::NoDevice(format!("cannot open the vulkan device: {why}")))
+    }
+}
+
+impl Device for Vulkan {
+    fn name(&self) -> String {
+        self.adapter.name.clone()
+    }
+
+    /// Any of them is worth a try, since each kernel is checked for what it really needs.
+    fn targets(&self) -> Vec<&'static str> {
+        if self.adapter.is_lavapipe {
+            vec!["lavapipe", "vulkan", "vulkan-minimal"]
+        } else if self.adapter.capabilities.has_all_scalar_widths() {
+            vec!["vulkan", "vulkan-minimal", "lavapipe"]
+        } else {
+            vec!["vulkan-minimal", "vulkan", "lavapipe"]
+        }
+    }
+
+    fn max_buffer_bytes(&self) -> u64 {
+        let range = u64::from(self.adapter.limits.max_storage_buffer_range);
+        // Kernels may reach narrow elements through whole words.
+        range.min(self.adapter.max_allocation_bytes) / 4 * 4
+    }
+
+    fn allocate(&mut self, bytes: u64) -> Result<Address> {
+        Ok(self
+            .buffers
+            .insert(Buffer::on_device(&self.adapter, bytes)?))
+    }
+
+    fn free(&mut self, address: Address) {
+        self.buffers.0.try_remove(Buffers::key(address));
+    }
+
+    fn write(&mut self, address: Address, data: &[u8]) -> Result<()> {
+        let (buffer, start) = self.buffers.find(address)?;
+        for (chunk, offset) in data
+            .chunks(Staging::BYTES)
+            .zip((start..).step_by(Staging::BYTES))
+        {
+            self.staging.bytes()[..chunk.len()].copy_from_slice(chunk);
+            let region = vk::BufferCopy::default()
+                .dst_offset(offset)
+                .size(chunk.len() as u64);
+            self.queue
+                .copy(self.staging.buffer.handle, buffer, region)?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, address: Address, data: &mut [u8]) -> Result<()> {
+        let (buffer, start) = self.buffers.find(address)?;
+        for (chunk, offset) in data
+            .chunks_mut(Staging::BYTES)
+            .zip((start..).step_by(Staging::BYTES))
+        {
+            let region = vk::BufferCopy::default()
+                .src_offset(offset)
+                .size(chunk.len() as u64);
+            self.queue
+                .copy(buffer, self.staging.buffer.handle, region)?;
+            chunk.copy_from_slice(&self.staging.bytes()[..chunk.len()]);
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, variant: &Variant) -> Result<ModuleId> {
+        let compile = |kernel: &Kernel| {
+            let spirv = binary(variant, &kernel.module, Format::Spirv)?;
+            Pipeline::new(&self.adapter, kernel, spirv)
+        };
+        let pipelines = variant.kernels.iter().map(compile).collect::<Result<_>>()?;
+        Ok(self.modules.insert(pipelines))
+    }
+
+    fn unload(&mut self, module: ModuleId) {
+        self.modules.remove(module);
+    }
+
+    fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
+        let (kernel, geometry) = (launch.kernel, launch.geometry);
+        self.adapter.launch_limits().check(kernel, geometry)?;
+        let block = geometry.block.map(|size| size as u32);
+        if kernel.block != Some(block) || geometry.dynamic_shared_bytes > 0 {
+            return Err(Error::Limit(format!(
+                "kernel `{}` chooses its block or its shared memory at the launch, and Vulkan \
+                 fixes both in the code; make them constants",
+                kernel.name
+            )));
+        }
+
+        self.bindings.clear();
+        self.constants.clear();
+        let status_word = iter::once(Parameter::Buffer);
+        let parameters = kernel.parameters.iter().copied().chain(status_word);
+        for (parameter, &word) in parameters.zip(launch.arguments) {
+            if parameter == Parameter::Buffer {
+                let (buffer, offset) = self.buffers.find(word)?;
+                self.bindings.push(vk::DescriptorBufferInfo {
+                    buffer,
+                    offset,
+                    range: vk::WHOLE_SIZE,
+                });
+            } else {
+                push_constant(&mut self.constants, parameter, word);
+            }
+        }
+        let pipeline = &self.modules[launch.module][launch.index];
+        let grid = geometry.grid.map(|size| size as u32);
+        self.queue
+            .dispatch(pipeline, &self.bindings, &self.constants, grid)
+    }
+
+    fn synchronize(&mut self) -> Result<()> {
+        self.queue.finish()
+    }
+}
+
+trait Doing<T> {
+    /// An error that says what could not be done, and the driver's reason.
+    fn doing(self, action: impl Display) -> Result<T>;
+}
+
+impl<T> Doing<T> for ash::prelude::VkResult<T> {
+    fn doing(self, action: impl Display) -> Result<T> {
+        self.map_err(|code| Error::Failed(format!("Vulkan could not {action}: VK_{code:?}")))
+    }
+}
