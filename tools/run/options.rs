@@ -1,0 +1,77 @@
+//! The command-line options of `run` and `bench`.
+
+use std::path::PathBuf;
+
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use drykiln_runtime::DeviceKind;
+
+#[derive(Args, Clone, Debug)]
+pub struct Options {
+    /// Where to run; a named device never falls back [default: $DRYKILN_DEVICE, else auto]
+    #[arg(long, value_name = "D", value_parser = device_parser())]
+    pub device: Option<DeviceKind>,
+
+    /// The target whose code is run [default: the device's own]
+    #[arg(long, value_name = "T")]
+    pub target: Option<String>,
+
+    /// The function to call
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    pub entry: String,
+
+    /// The next argument; with none, arguments of static shape are random
+    #[arg(long, value_name = "X.npy")]
+    pub input: Vec<PathBuf>,
+
+    /// Where the next result goes; with none, results are printed in brief
+    #[arg(long, value_name = "Y.npy")]
+    pub output: Vec<PathBuf>,
+
+    /// Compare the results with those of the cpu device
+    #[arg(long)]
+    pub check: bool,
+
+    /// The relative error that --check allows in floats [default: by type]
+    #[arg(long, value_name = "E", requires = "check", value_parser = non_negative)]
+    pub tolerance: Option<f64>,
+
+    /// The seed of random arguments
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Write the simulator's counters as JSON, and show them by source line
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
+
+    /// Do not look for faults in the simulator, which is faster
+    #[arg(long)]
+    pub no_sanitize: bool,
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct BenchOptions {
+    #[command(flatten)]
+    pub run: Options,
+
+    /// Print the timings as JSON
+    #[arg(long)]
+    pub json: bool,
+
+    /// About how long to measure
+    #[arg(long, value_name = "S", default_value_t = 1.0, value_parser = non_negative)]
+    pub seconds: f64,
+}
+
+fn device_parser() -> impl TypedValueParser<Value = DeviceKind> {
+    PossibleValuesParser::new(DeviceKind::ALL.map(DeviceKind::name)).try_map(|name| name.parse())
+}
+
+fn non_negative(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse::<f64>().ok();
+    number
+        .filter(|number| number.is_finite() && *number >= 0.0)
+        .ok_or("expected a number that is not negative")
+}

@@ -1,0 +1,234 @@
+//! What `run` and `bench` share: from options to a program with its arguments on the device, and
+//! from its results to files.
+
+use drykiln_manifest::{Entry, Variant};
+use drykiln_runtime::{Context, DeviceKind, Layout, Library, Program, Settings, Tensor, Value};
+use drykiln_target::Target;
+
+use crate::{
+    Error, Options, Result, Source,
+    array::Array,
+    compare::compare,
+    npy,
+    outputs::{self, Staged},
+    remark,
+};
+
+pub(crate) struct Session<'a> {
+    options: &'a Options,
+    pub entry: &'a str,
+    pub subject: Loaded,
+    /// The cpu variant, under `--check`.
+    reference: Option<Loaded>,
+}
+
+/// A program, and its arguments on its device.
+pub(crate) struct Loaded {
+    pub program: Program,
+    pub arguments: Vec<Value>,
+}
+
+impl Loaded {
+    fn new(library: &Library, context: &Context, target: Option<&str>) -> Result<Self> {
+        Ok(Self {
+            program: Program::load(library, context, target)?,
+            arguments: Vec::new(),
+        })
+    }
+
+    fn push(&mut self, entry: &str, array: &Array) -> Result<()> {
+        let position = self.arguments.len();
+        let value = self
+            .program
+            .argument(entry, position, &array.layout, &array.data)?;
+        self.arguments.push(value);
+        Ok(())
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn open(options: &'a Options, source: Source<'_>) -> Result<Self> {
+        outputs::check(options.output.iter().chain(&options.profile))?;
+        let (library, context) = library_and_device(options, source)?;
+        let name = options.entry.strip_prefix('@').unwrap_or(&options.entry);
+        let (_, entry) = library.entry(name)?;
+        check_counts(options, entry)?;
+
+        let load_reference = || {
+            let cpu = Context::open(DeviceKind::Cpu, &Settings::default())?;
+            Loaded::new(&library, &cpu, Some(Variant::CPU))
+                .map_err(|why| Error::new(format!("--check needs code for the cpu: {why}")))
+        };
+        let mut session = Self {
+            options,
+            entry: name,
+            reference: options.check.then(load_reference).transpose()?,
+            subject: Loaded::new(&library, &context, options.target.as_deref())?,
+        };
+        // One array at a time is on the host.
+        for path in &options.input {
+            let array = npy::load(path)?;
+            session
+                .push(&array)
+                .map_err(|why| Error::about(path, why))?;
+        }
+        if options.input.is_empty() && !entry.arguments.is_empty() {
+            let layouts = static_layouts(entry)?;
+            remark(format_args!(
+                "note: no --input, so the arguments are random (--seed {})",
+                options.seed
+            ));
+            let rng = &mut fastrand::Rng::with_seed(options.seed);
+            for layout in layouts {
+                session.push(&Array::random(layout, rng)?)?;
+            }
+        }
+        Ok(session)
+    }
+
+    fn push(&mut self, array: &Array) -> Result<()> {
+        let mut programs = [&mut self.subject].into_iter().chain(&mut self.reference);
+        programs.try_for_each(|loaded| loaded.push(self.entry, array))
+    }
+
+    pub fn call(&self) -> Result<Vec<Tensor>> {
+        Ok(self
+            .subject
+            .program
+            .call(self.entry, &self.subject.arguments)?)
+    }
+
+    /// Fetches the results, checks them if asked, and only then writes the files.
+    pub fn deliver(&self, results: Vec<Tensor>) -> Result<Vec<Array>> {
+        let results = results.into_iter().map(|tensor| Array::download(&tensor));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        if let Some(reference) = &self.reference {
+            self.check(&results, reference)?;
+        }
+        let mut files = Staged::default();
+        for (path, array) in self.options.output.iter().zip(&results) {
+            files.write(path, |file| npy::write(array, file))?;
+        }
+        files.commit()?;
+        Ok(results)
+    }
+
+    fn check(&self, results: &[Array], reference: &Loaded) -> Result<()> {
+        let wanted = reference.program.call(self.entry, &reference.arguments);
+        let wanted =
+            wanted.map_err(|why| Error::new(format!("--check failed on the cpu: {why}")))?;
+        let mut differences = Vec::new();
+        for (position, (got, want)) in results.iter().zip(&wanted).enumerate() {
+            match compare(got, &Array::download(want)?, self.options.tolerance) {
+                Ok(how) => remark(format_args!(
+                    "check: result {position} agrees with the cpu ({how})"
+                )),
+                Err(how) => {
+                    differences.push(format!("result {position} differs from the cpu's: {how}"))
+                }
+            }
+        }
+        if differences.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(differences.join("\n")))
+    }
+}
+
+/// A program is compiled only once the device, and so the target, is known.
+fn library_and_device(options: &Options, source: Source<'_>) -> Result<(Library, Context)> {
+    if let Some(name) = options
+        .target
+        .as_deref()
+        .filter(|&name| name != Variant::CPU)
+    {
+        name.parse::<Target>()
+            .map_err(|why| Error::new(why.to_string()))?;
+    }
+    match source {
+        Source::Library(path) => {
+            let library = Library::open(path)?;
+            let context = open_device(options, &library.targets())?;
+            Ok((library, context))
+        }
+        Source::Program { targets, compile } => {
+            let context = open_device(options, &targets)?;
+            // The compiler is the one to say that this build lacks a target.
+            let own = context
+                .best_target(&targets)
+                .unwrap_or(context.targets()[0]);
+            let mut wanted = vec![options.target.as_deref().unwrap_or(own).to_owned()];
+            if options.check && wanted != [Variant::CPU] {
+                wanted.push(Variant::CPU.into());
+            }
+            Ok((Library::open(&compile(&wanted)?)?, context))
+        }
+    }
+}
+
+fn open_device(options: &Options, available: &[String]) -> Result<Context> {
+    let profile = options.profile.is_some();
+    let asked = options
+        .device
+        .map_or_else(DeviceKind::from_environment, Ok)?;
+    let kind = match asked {
+        DeviceKind::Auto | DeviceKind::Sim if profile => DeviceKind::Sim,
+        other if profile => {
+            let message = format!(
+                "--profile counts in the simulator, and the device is {other}; use `--device sim`"
+            );
+            return Err(Error::new(message));
+        }
+        any => any,
+    };
+    let settings = Settings {
+        targets: options
+            .target
+            .as_ref()
+            .map_or(available, std::slice::from_ref)
+            .to_vec(),
+        sanitize: !options.no_sanitize,
+        profile,
+    };
+    let context = Context::open(kind, &settings)?;
+    if asked == DeviceKind::Auto {
+        remark(format_args!("note: running on {}", context.description()));
+    }
+    Ok(context)
+}
+
+fn check_counts(options: &Options, entry: &Entry) -> Result<()> {
+    for (flag, files, what, types) in [
+        ("--input", &options.input, "argument", &entry.arguments),
+        ("--output", &options.output, "result", &entry.results),
+    ] {
+        if !files.is_empty() && files.len() != types.len() {
+            let names: Vec<_> = types.iter().map(ToString::to_string).collect();
+            return Err(Error::new(format!(
+                "@{} has {} {what}{} ({}), and the command has {} {flag}",
+                entry.name,
+                types.len(),
+                if types.len() == 1 { "" } else { "s" },
+                names.join(", "),
+                files.len()
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn static_layouts(entry: &Entry) -> Result<Vec<Layout>> {
+    let mut layouts = Vec::new();
+    for (position, argument) in entry.arguments.iter().enumerate() {
+        let Some(shape) = argument.shape().iter().copied().collect() else {
+            return Err(Error::new(format!(
+                "argument {position} of @{} is {argument}, whose size cannot be guessed; \
+                 give each argument with --input",
+                entry.name
+            )));
+        };
+        let element = argument.element();
+        layouts.push(Layout { element, shape });
+    }
+    Ok(layouts)
+}
