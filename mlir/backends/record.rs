@@ -53,6 +53,7 @@ impl<'c> GpuFunc<'c> {
         let positions = self.0.location().positions().into_iter();
         let mut sources: Vec<_> = positions.map(location).collect();
         sources.sort();
+        let dynamic_shared = self.0.attribute("drykiln.dynamic_shared_bytes");
         let parameters = self.parameters().into_iter();
         Ok(Kernel {
             name: self.name().to_owned(),
@@ -65,6 +66,7 @@ impl<'c> GpuFunc<'c> {
             schedule: text("drykiln.schedule").unwrap_or_default().to_owned(),
             sources,
             shared_bytes: self.shared_bytes()?,
+            dynamic_shared_bytes: dynamic_shared.and_then(Attribute::as_bits).unwrap_or(0) as u32,
             asserts: self.asserts().into_iter().map(assert_record).collect(),
             ..Kernel::default()
         })

@@ -1,7 +1,7 @@
 //! The passes and the translation that only the NVPTX backend links.
 
 #[cxx::bridge(namespace = "drykiln")]
-pub mod ffi {
+mod ffi {
     #[namespace = "mlir"]
     unsafe extern "C++" {
         include!("mlir/bridge/nvvm.h");
@@ -10,9 +10,6 @@ pub mod ffi {
     }
 
     unsafe extern "C++" {
-        /// # Safety
-        ///
-        /// `context` must be alive.
         unsafe fn register_nvvm(context: *mut MLIRContext);
     }
 }

@@ -1,21 +1,24 @@
 //! The owner of all IR.
 
-use std::{cell::RefCell, collections::HashSet, ffi::c_void, rc::Rc, sync::Once};
+use std::{cell::RefCell, collections::HashSet, ffi::c_void, sync::Once};
 
 use drykiln_bridge::ffi;
 use mlir_sys::{MlirBlock, MlirContext, MlirDiagnostic, MlirLogicalResult, MlirOperation};
 
 use crate::{Diagnostic, Error, Result, Severity, text};
 
-type Inbox = RefCell<Vec<Diagnostic>>;
-
 /// Owns every op, type and attribute made in it, and collects their diagnostics.
 ///
 /// A context stays on the thread that made it. To work in parallel, give each thread its own.
 pub struct Context {
     pub(crate) raw: MlirContext,
-    /// Behind a pointer, because MLIR's handler keeps its address.
-    inbox: Rc<Inbox>,
+    /// Owned, and shared with MLIR's diagnostic handler.
+    state: *mut State,
+}
+
+#[derive(Default)]
+struct State {
+    inbox: RefCell<Vec<Diagnostic>>,
     /// Every op and block that has been without a parent. Those that still are when the context
     /// ends are freed then.
     loose_ops: RefCell<HashSet<*mut c_void>>,
@@ -29,19 +32,18 @@ impl Context {
         PASSES.call_once(ffi::register_passes);
 
         let raw = call!(mlirContextCreateWithThreading(false));
-        let inbox = Rc::new(Inbox::default());
-        // SAFETY: the context is fresh, and `drop` destroys it before the inbox.
+        let state = Box::into_raw(Box::<State>::default());
+        // SAFETY: the context is fresh, and `drop` destroys it before the state.
         unsafe {
             ffi::configure_context(raw.ptr.cast());
-            let address = Rc::as_ptr(&inbox).cast_mut().cast();
-            mlir_sys::mlirContextAttachDiagnosticHandler(raw, Some(receive), address, None);
+            mlir_sys::mlirContextAttachDiagnosticHandler(raw, Some(receive), state.cast(), None);
         }
-        Self {
-            raw,
-            inbox,
-            loose_ops: RefCell::default(),
-            loose_blocks: RefCell::default(),
-        }
+        Self { raw, state }
+    }
+
+    fn state(&self) -> &State {
+        // SAFETY: it lives until `drop`, and is only ever shared.
+        unsafe { &*self.state }
     }
 
     /// For calls that this crate does not wrap.
@@ -51,12 +53,12 @@ impl Context {
 
     /// Keeps a warning or a remark for [`Self::take_diagnostics`].
     pub fn report(&self, diagnostic: Diagnostic) {
-        self.inbox.borrow_mut().push(diagnostic);
+        self.state().inbox.borrow_mut().push(diagnostic);
     }
 
     /// Everything reported since the last call that was not returned as an [`Error`].
     pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
-        self.inbox.take()
+        self.state().inbox.take()
     }
 
     /// Runs `action`, which calls into MLIR, and returns the errors that MLIR reports meanwhile.
@@ -68,9 +70,10 @@ impl Context {
         action: impl FnOnce() -> Option<T>,
         unexplained: impl FnOnce() -> Error,
     ) -> Result<T> {
-        let start = self.inbox.borrow().len();
+        let start = self.state().inbox.borrow().len();
         let outcome = action();
         let errors: Vec<_> = self
+            .state()
             .inbox
             .borrow_mut()
             .extract_if(start.., |found| found.severity == Severity::Error)
@@ -98,11 +101,11 @@ impl Context {
     }
 
     pub(crate) fn adopt_op(&self, op: MlirOperation) {
-        self.loose_ops.borrow_mut().insert(op.ptr);
+        self.state().loose_ops.borrow_mut().insert(op.ptr);
     }
 
     pub(crate) fn adopt_block(&self, block: MlirBlock) {
-        self.loose_blocks.borrow_mut().push(block);
+        self.state().loose_blocks.borrow_mut().push(block);
     }
 }
 
@@ -122,26 +125,27 @@ impl Drop for Context {
             let region = mlirRegionCreate();
             let heap = mlirBlockCreate(0, std::ptr::null(), std::ptr::null());
             mlirRegionAppendOwnedBlock(region, heap);
-            for ptr in self.loose_ops.take() {
+            for ptr in self.state().loose_ops.take() {
                 let op = MlirOperation { ptr };
                 if mlirOperationGetBlock(op).ptr.is_null() {
                     mlirBlockAppendOwnedOperation(heap, op);
                 }
             }
-            for block in self.loose_blocks.take() {
+            for block in self.state().loose_blocks.take() {
                 if mlirBlockGetParentRegion(block).ptr.is_null() {
                     mlirRegionAppendOwnedBlock(region, block);
                 }
             }
             mlirRegionDestroy(region);
             mlirContextDestroy(self.raw);
+            drop(Box::from_raw(self.state));
         }
     }
 }
 
-unsafe extern "C" fn receive(diagnostic: MlirDiagnostic, inbox: *mut c_void) -> MlirLogicalResult {
-    // SAFETY: `Context::new` registered this address, and the inbox outlives the handler.
-    let inbox = unsafe { &*inbox.cast::<Inbox>() };
+unsafe extern "C" fn receive(diagnostic: MlirDiagnostic, state: *mut c_void) -> MlirLogicalResult {
+    // SAFETY: `Context::new` registered this address, and the state outlives the handler.
+    let State { inbox, .. } = unsafe { &*state.cast::<State>() };
     inbox.borrow_mut().push(Diagnostic::copy_of(diagnostic));
     MlirLogicalResult { value: 1 }
 }

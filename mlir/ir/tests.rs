@@ -138,12 +138,14 @@ fn a_use_of_an_erased_op_stops_a_pipeline() {
 #[test]
 fn a_failed_pipeline_changes_nothing() {
     let context = Context::new();
-    let source = "func.func private @f() -> tensor<4xf32>\n\
-                  func.func @g() { %dead = arith.constant 1 : i32\n return }";
+    let source = "func.func @f(%x: memref<f32>) {
+        %dead = arith.constant 1 : i32
+        memref.dealloc %x : memref<f32>
+        return }";
     let mut module = parse(&context, source);
     let before = module.to_string();
     assert!(module.run_pipeline("no-such-pass").is_err());
-    let failing = "canonicalize,one-shot-bufferize{bufferize-function-boundaries}";
+    let failing = "canonicalize,ownership-based-buffer-deallocation";
     assert!(module.run_pipeline(failing).is_err());
     assert_eq!(module.to_string(), before);
 }

@@ -112,31 +112,3 @@ fn set_signature<'c>(
     let dictionaries = attributes.into_iter().map(dictionary);
     kernel.set_attribute("arg_attrs", Attribute::array(context, dictionaries));
 }
-
-/// For each kernel, the largest constant amount of dynamic shared memory that it is launched with.
-pub(crate) fn dynamic_shared_bytes(gpu_module: Operation<'_>) -> HashMap<&str, u32> {
-    /// Where `gpu.launch_func` keeps the amount among its groups of operands.
-    const SEGMENT: usize = 10;
-    let mut largest = HashMap::new();
-    let siblings = gpu_module
-        .parent()
-        .into_iter()
-        .flat_map(Operation::children);
-    let host_ops = siblings
-        .filter(|op| !op.is("gpu.module"))
-        .flat_map(Operation::walk);
-    for launch in host_ops.filter(|op| op.is("gpu.launch_func")) {
-        let path = launch
-            .attribute("kernel")
-            .and_then(Attribute::as_symbol_path);
-        let amount = launch.operand_segments()[SEGMENT].first().copied();
-        if let Some(&[module, kernel]) = path.as_deref()
-            && Some(module) == gpu_module.symbol_name()
-            && let Some(bytes) = amount.and_then(|amount| amount.as_constant()?.as_bits())
-        {
-            let entry = largest.entry(kernel).or_insert(0);
-            *entry = (bytes as u32).max(*entry);
-        }
-    }
-    largest
-}

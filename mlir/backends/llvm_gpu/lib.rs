@@ -21,12 +21,8 @@ pub use math::{in_f32, intrinsic};
 /// The record of each kernel, checked against the limits of `target`.
 pub fn records(gpu_module: Operation<'_>, target: &Target) -> Result<Vec<Kernel>> {
     let module_name = gpu_module.symbol_name().unwrap_or_default();
-    let dynamic_shared = arguments::dynamic_shared_bytes(gpu_module);
     let record = |func: GpuFunc<'_>| {
-        let record = Kernel {
-            dynamic_shared_bytes: dynamic_shared.get(func.name()).copied().unwrap_or(0),
-            ..func.record(module_name)?
-        };
+        let record = func.record(module_name)?;
         drykiln_backends::check_limits(func, &record, target)?;
         Ok(record)
     };

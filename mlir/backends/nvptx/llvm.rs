@@ -21,7 +21,8 @@ pub(crate) fn machine(target: &Target) -> Result<Machine> {
 fn ptx_version(target: &Target) -> u32 {
     match target.compute_capability() {
         _ if target.name().ends_with('f') => 88,
-        Some(..=90) => 80,
+        Some(..90) => 80,
+        Some(90) => 85,
         Some(100) => 86,
         Some(120) => 87,
         _ => 88,

@@ -162,15 +162,8 @@ fn with_dynamic_shared(bytes: u32) -> String {
          %one = arith.constant 1 : i8
          memref.store %one, %s[%i] : {shared}"
     );
-    format!(
-        "module attributes {{gpu.container_module}} {{ {}
-         func.func @main(%n: index) {{
-           %bytes = arith.constant {bytes} : i32
-           gpu.launch_func @kernels::@k blocks in (%n, %n, %n) threads in (%n, %n, %n)
-               dynamic_shared_memory_size %bytes
-           return }} }}",
-        kernel("()", &body)
-    )
+    let attribute = format!("drykiln.dynamic_shared_bytes = {bytes} : i32, drykiln.");
+    kernel("()", &body).replace("drykiln.", &attribute)
 }
 
 #[test]
