@@ -11,7 +11,9 @@ const OPTIONS: &[&CStr] = &[
     c"-nvptx-short-ptr",
     // libdevice asks whether to divide and take square roots exactly, and assumes not.
     #[cfg(feature = "nvptx")]
-    c"-nvvm-reflect-add=__CUDA_PREC_DIV=1,__CUDA_PREC_SQRT=1",
+    c"-nvvm-reflect-add=__CUDA_PREC_DIV=1",
+    #[cfg(feature = "nvptx")]
+    c"-nvvm-reflect-add=__CUDA_PREC_SQRT=1",
 ];
 
 /// Initialises the LLVM targets that this build holds, and no others.
