@@ -1,0 +1,216 @@
+//! Turns a function's syntax into steps that run with no further look-ups.
+//!
+//! PTX names thousands of registers, of which few are live at once. Giving those the same rows
+//! keeps a warp in the host's cache. Closures hold their rows' numbers, so a function is decoded
+//! twice: once to learn what each instruction reads and writes, and once with the rows assigned.
+
+mod decoder;
+mod flow;
+mod operands;
+mod rows;
+mod slots;
+mod special;
+mod symbols;
+
+use std::{collections::BTreeSet, ops::Range};
+
+pub use decoder::{Decoded, Decoder, Reject};
+pub use special::Special;
+pub use symbols::{Chip, Symbol, Symbols};
+
+use crate::{
+    Error, Location,
+    exec::{Reg, Routine, Slot},
+    ptx::{self, Loc},
+};
+use flow::Flow;
+use rows::Rows;
+use symbols::Locals;
+
+pub struct Function {
+    pub is_kernel: bool,
+    /// One for each instruction, and a last one that returns.
+    pub steps: Vec<Step>,
+    pub first_site: u32,
+    pub has_loop: bool,
+    pub rows: usize,
+    /// Filled once for a launch.
+    pub fixed_presets: Vec<(Slot, Preset)>,
+    /// Filled whenever the function is entered.
+    pub entry_presets: Vec<(Slot, Preset)>,
+    /// In the parameter space for a kernel, and otherwise in the frame.
+    pub parameters: Vec<Range<u32>>,
+    pub results: Vec<Range<u32>>,
+    pub frame_bytes: u32,
+    pub frame_align: u32,
+    pub uses: Uses,
+}
+
+pub struct Step {
+    pub routine: Routine,
+    /// The place in an order that has each branch before its join and each loop before its exits.
+    pub rank: u32,
+    /// It has no guard and no members, and the next step follows.
+    pub is_plain: bool,
+    /// The predicate, and the value that it must have.
+    pub guard: Option<(Reg, bool)>,
+    /// The lanes that must execute the instruction together.
+    pub members: Option<Reg>,
+    pub control: Control,
+    /// The rows whose values it uses, as opposed to passing them on.
+    pub consumes: Box<[Slot]>,
+}
+
+#[derive(Default)]
+pub enum Control {
+    #[default]
+    Next,
+    /// The routine may make the lanes wait before the next step.
+    Wait,
+    /// The same, and this finishes the instruction once the wait is over.
+    WaitThen(Routine),
+    Branch(usize),
+    Table {
+        index: Reg,
+        targets: Box<[usize]>,
+    },
+    Call(Box<Call>),
+    Return,
+    Exit,
+}
+
+/// The ranges are of variables in the caller's frame.
+pub struct Call {
+    pub callee: Reg,
+    pub arguments: Vec<Range<u32>>,
+    pub results: Vec<Range<u32>>,
+}
+
+impl Call {
+    pub fn fits(&self, callee: &Function) -> bool {
+        let same_sizes = |a: &[Range<u32>], b: &[Range<u32>]| {
+            a.iter().map(Range::len).eq(b.iter().map(Range::len))
+        };
+        !callee.is_kernel
+            && same_sizes(&self.arguments, &callee.parameters)
+            && same_sizes(&self.results, &callee.results)
+    }
+}
+
+/// What a row holds before the first instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Preset {
+    Constant(u32),
+    /// A register that may be read before it is written.
+    Undefined,
+    /// The word at this offset in the kernel's parameters.
+    Parameter(u32),
+    /// Of the module's shared variable with this index.
+    SharedAddress(usize),
+    /// Of the variable at this offset in the frame.
+    LocalAddress(u32),
+    Special(Special),
+}
+
+impl Preset {
+    fn is_fixed_for_a_launch(self) -> bool {
+        match self {
+            Self::Undefined | Self::LocalAddress(_) => false,
+            Self::Special(special) => !special.depends_on_block(),
+            Self::Constant(_) | Self::Parameter(_) | Self::SharedAddress(_) => true,
+        }
+    }
+}
+
+/// What a function asks of the kernels that reach it.
+#[derive(Default)]
+pub struct Uses {
+    pub callees: BTreeSet<usize>,
+    pub calls_indirectly: bool,
+    pub shared: BTreeSet<usize>,
+    pub strong_global_accesses: bool,
+}
+
+/// An instruction, as faults and profiles name it.
+pub struct Site {
+    /// The name and state space, without the other modifiers.
+    pub opcode: String,
+    pub ptx_line: u32,
+    pub source: Option<Loc>,
+}
+
+impl Site {
+    /// One for each step.
+    pub fn all_of<'a>(function: &'a ptx::Function) -> impl Iterator<Item = Self> + 'a {
+        let end = function.instructions.last();
+        let end = end.map_or((function.line, None), |last| (last.line, last.source));
+        let written = function.instructions.iter();
+        let all = written.map(|i| (i.opcode, (i.line, i.source)));
+        all.chain([("ret", end)])
+            .map(|(opcode, (ptx_line, source))| {
+                let mut parts = opcode.split('.');
+                let mut opcode = parts.next().unwrap_or_default().to_owned();
+                if let Some(space) = parts.find(|part| ptx::Space::named(part).is_some()) {
+                    opcode = format!("{opcode}.{}", space.split(':').next().unwrap_or(space));
+                }
+                Self {
+                    opcode,
+                    ptx_line,
+                    source,
+                }
+            })
+    }
+}
+
+pub fn function(
+    syntax: &ptx::Function,
+    index: usize,
+    symbols: &Symbols,
+    first_site: u32,
+    locate: &dyn Fn(usize) -> Location,
+) -> Result<Function, Error> {
+    let locals = Locals::new(syntax, index, symbols)?;
+    let end = ptx::Instruction::implicit_return(syntax.line);
+    let decode_all = |rows| {
+        let mut decoder = Decoder::new(syntax, symbols, &locals, &end, rows);
+        let instructions = syntax.instructions.iter().chain([&end]).enumerate();
+        let steps = instructions.map(|(pc, instruction)| {
+            decoder.decode(instruction).map_err(|reject| match reject {
+                Reject::Unsupported => Error::Unsupported {
+                    instruction: instruction.opcode.to_owned(),
+                    location: locate(pc),
+                },
+                Reject::Invalid(message) => Error::invalid_ptx(
+                    instruction.line,
+                    format!("{}: {message}", instruction.opcode),
+                ),
+            })
+        });
+        let steps = steps.collect::<Result<Vec<_>, _>>()?;
+        Ok::<_, Error>((steps, decoder.rows, decoder.uses))
+    };
+
+    let (steps, rows, _) = decode_all(Rows::default())?;
+    let flow = Flow::new(&steps);
+    let assignment = slots::assign(&flow, &rows);
+    let (mut steps, _, uses) = decode_all(Rows::assigned(assignment.slots))?;
+    for (step, &rank) in steps.iter_mut().zip(&flow.ranks) {
+        step.rank = rank;
+    }
+    let presets = assignment.presets.into_iter();
+    let (fixed_presets, entry_presets) = presets.partition(|(_, p)| p.is_fixed_for_a_launch());
+    Ok(Function {
+        is_kernel: syntax.is_kernel,
+        steps,
+        first_site,
+        has_loop: flow.has_loop,
+        rows: assignment.rows,
+        fixed_presets,
+        entry_presets,
+        parameters: locals.parameters.clone(),
+        results: locals.results.clone(),
+        frame_bytes: locals.frame.bytes,
+        frame_align: locals.frame.align,
+        uses,
+    })
+}

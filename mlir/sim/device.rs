@@ -1,0 +1,157 @@
+//! The simulated device: what a host program sees.
+
+use std::{num::NonZeroUsize, thread};
+
+use drykiln_target::Target;
+
+use crate::{Error, Kernel, Launch, Module, Profile, exec, memory::GlobalMemory};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Looks for races, divergent barriers, uninitialised reads and missing waits. Bad addresses
+    /// and deadlocks are errors either way.
+    pub sanitize: bool,
+    /// Keeps counters for [`Device::take_profile`].
+    pub profile: bool,
+    /// The host threads that blocks are spread over. Results do not depend on it.
+    pub threads: NonZeroUsize,
+    /// The size of device memory.
+    pub memory_bytes: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            sanitize: true,
+            profile: false,
+            threads: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            memory_bytes: host_memory_bytes().map_or(8 << 30, |bytes| bytes / 4 * 3),
+        }
+    }
+}
+
+fn host_memory_bytes() -> Option<u64> {
+    let info = std::fs::read_to_string("/proc/meminfo").ok()?;
+    let total = info.lines().find_map(|l| l.strip_prefix("MemTotal:"))?;
+    let kib: u64 = total.trim_end_matches("kB").trim().parse().ok()?;
+    Some(kib * 1024)
+}
+
+/// One GPU. Every call is complete when it returns, and an error leaves the device usable.
+pub struct Device {
+    target: Target,
+    options: Options,
+    memory: GlobalMemory,
+    output: Vec<u8>,
+    profile: Profile,
+}
+
+impl Device {
+    pub fn new(target: Target, options: Options) -> Result<Self, Error> {
+        if target.compute_capability().is_none() {
+            let target = target.name();
+            return Err(Error::NotNvidia { target });
+        }
+        Ok(Self {
+            target,
+            memory: GlobalMemory::new(options.memory_bytes, options.sanitize),
+            options,
+            output: Vec::new(),
+            profile: Profile::default(),
+        })
+    }
+
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Returns the address of poisoned memory. Its bounds are checked to the byte, so a pool that
+    /// rounds sizes up hides overruns.
+    pub fn allocate(&mut self, bytes: u64) -> Result<u64, Error> {
+        self.memory.allocate(bytes)
+    }
+
+    pub fn free(&mut self, address: u64) -> Result<(), Error> {
+        self.memory.free(address)
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        self.memory.free_bytes()
+    }
+
+    /// Makes an allocation as good as new, poisoned and uninitialised: for a pool that reuses it.
+    pub fn discard(&mut self, address: u64) -> Result<(), Error> {
+        self.memory.discard(address)
+    }
+
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
+        let destination = self.memory.host_write(address, bytes.len() as u64)?;
+        destination.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Writes `pattern` `count` times over.
+    pub fn fill(&mut self, address: u64, pattern: &[u8], count: u64) -> Result<(), Error> {
+        let bytes = count.saturating_mul(pattern.len() as u64);
+        let destination = self.memory.host_write(address, bytes)?;
+        for chunk in destination.chunks_exact_mut(pattern.len().max(1)) {
+            chunk.copy_from_slice(pattern);
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        self.memory.host_read(address, bytes)
+    }
+
+    pub fn copy(&mut self, to: u64, from: u64, bytes: u64) -> Result<(), Error> {
+        self.memory.copy(to, from, bytes)
+    }
+
+    /// Decodes every function, so an unsupported instruction is an error here, not at a launch.
+    pub fn load_module(&mut self, ptx: &str) -> Result<Module, Error> {
+        Module::load(ptx, self.target, &mut self.memory)
+    }
+
+    /// Frees the module's variables.
+    pub fn unload_module(&mut self, module: Module) -> Result<(), Error> {
+        module.unload(&mut self.memory)
+    }
+
+    /// Runs a kernel to its end. Each argument is the bytes of one parameter.
+    pub fn launch(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[&[u8]],
+    ) -> Result<(), Error> {
+        launch.check(kernel, &self.target.limits)?;
+        let parameters = kernel.pack(arguments)?;
+        let grid = exec::Grid::new(kernel, launch, parameters, &self.memory, &self.options);
+        let report = grid.run();
+        self.memory.finish_launch();
+        self.output.extend(report.output);
+        if let Some(fault) = report.fault {
+            return Err(fault.into());
+        }
+        if self.options.profile {
+            self.profile.record(kernel, launch, &report.counters);
+        }
+        Ok(())
+    }
+
+    /// What kernels have printed since the last call, block by block in grid order. A failed
+    /// launch keeps what it printed up to its fault.
+    pub fn take_output(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.output)
+    }
+
+    /// The counters of each launch since the last call.
+    pub fn take_profile(&mut self) -> Profile {
+        std::mem::take(&mut self.profile)
+    }
+}

@@ -1,0 +1,302 @@
+//! Shows instructions and accesses to the profile and the sanitizer, and words what the latter finds.
+
+use super::{Access, Context, Mask, Outcome, Region, Span, each_lane};
+use crate::{
+    FaultKind,
+    decode::Step,
+    launch::coordinates,
+    memory::{Allocation, Bytes, Plain},
+    sanitize::{Hazard, Party, Sanitizer},
+};
+
+impl<'a> Context<'a> {
+    #[inline(always)]
+    pub fn observe_step(&mut self, step: &Step, active: Mask) -> Outcome {
+        if let Some(counters) = self.block.counters.get_mut(self.actor.site as usize) {
+            counters.instructions += 1;
+        }
+        let Some(sanitizer) = self.block.sanitizer.as_mut().filter(|_| active != 0) else {
+            return Ok(());
+        };
+        if step.members.is_some() {
+            sanitizer.clocks.synchronise_warp(self.actor.warp);
+        }
+        if self.warp.products.is_empty() {
+            return Ok(());
+        }
+        let rows = step.consumes.iter().map(|&slot| self.registers.row(slot));
+        let Some(site) = rows
+            .filter_map(|row| self.warp.products.producer_of(row))
+            .next()
+        else {
+            return Ok(());
+        };
+        let producer = self.location(site);
+        let message = format!("the result of the wgmma at {producer} is used before its wait");
+        let lane = active.trailing_zeros() as usize;
+        Err(self.actor.trap(FaultKind::MissingWait, lane, message))
+    }
+
+    pub fn count(&mut self, span: &Span) {
+        if let Some(counters) = self.block.counters.get_mut(self.actor.site as usize) {
+            match span.region {
+                Region::Global(..) => counters.count_global(&span.offsets, span.lanes, span.width),
+                Region::Shared => counters.count_shared(&span.offsets, span.lanes, span.width),
+                Region::Local | Region::Parameters => {}
+            }
+        }
+    }
+
+    pub fn observe_read(&mut self, span: &Span) -> Outcome {
+        self.count(span);
+        self.check_read(span)
+    }
+
+    pub fn check_read(&mut self, span: &Span) -> Outcome {
+        let (party, width) = (self.party(span.access), span.width as usize);
+        match span.region {
+            Region::Shared => {
+                self.check_lanes(span.lanes, span.access, "shared", |checks, lane| {
+                    checks
+                        .shared
+                        .read(&checks.clocks, party.lane(lane), span.offset(lane), width)
+                })
+            }
+            Region::Global(
+                Allocation {
+                    shadow: Some(shadow),
+                    ..
+                },
+                start,
+            ) if shadow.checks_reads() => {
+                self.check_lanes(span.lanes, span.access, "global", |checks, lane| {
+                    shadow.read(
+                        &checks.clocks,
+                        party.lane(lane),
+                        start + span.offset(lane),
+                        width,
+                    )
+                })
+            }
+            _ => self.check_lanes(0, span.access, "", |_, _| Ok(())),
+        }
+    }
+
+    /// Stores a lane at a time, because a store that changes nothing is not a race.
+    #[inline(never)]
+    pub fn checked_store<T: Plain>(&mut self, span: &Span, values: &[T; 32]) -> Outcome {
+        let (party, width) = (self.party(span.access), span.width as usize);
+        let store = |lane: usize| span.bytes.replace(span.offset(lane), values[lane]);
+        match span.region {
+            Region::Shared => {
+                self.check_lanes(span.lanes, span.access, "shared", |checks, lane| {
+                    let (party, offset) = (party.lane(lane), span.offset(lane));
+                    checks
+                        .shared
+                        .write(&checks.clocks, party, offset, width, store(lane))
+                })
+            }
+            Region::Global(
+                Allocation {
+                    shadow: Some(shadow),
+                    ..
+                },
+                start,
+            ) => self.check_lanes(span.lanes, span.access, "global", |checks, lane| {
+                let (party, offset) = (party.lane(lane), start + span.offset(lane));
+                shadow.write(&checks.clocks, party, offset, width, || store(lane))
+            }),
+            _ => self.check_lanes(span.lanes, span.access, "", |_, lane| {
+                store(lane);
+                Ok(())
+            }),
+        }
+    }
+
+    /// Notes that each lane has issued a copy to `width` bytes of shared memory.
+    #[inline(always)]
+    pub fn begin_copy(
+        &mut self,
+        lanes: Mask,
+        offset: impl Fn(usize) -> usize,
+        width: usize,
+    ) -> Outcome {
+        let party = self.party(Access::Write);
+        self.check_lanes(lanes, Access::Write, "shared", |checks, lane| {
+            chunks(width).try_for_each(|(at, width)| {
+                checks
+                    .shared
+                    .begin_copy(&checks.clocks, party.lane(lane), offset(lane) + at, width)
+            })
+        })
+    }
+
+    #[inline(always)]
+    pub fn end_copy(&mut self, lanes: Mask, offset: impl Fn(usize) -> usize, width: usize) {
+        let party = self.party(Access::Write);
+        if let Some(Sanitizer { clocks, shared }) = &mut self.block.sanitizer {
+            for lane in each_lane(lanes) {
+                for (at, width) in chunks(width) {
+                    shared.end_copy(clocks, party.lane(lane), offset(lane) + at, width);
+                }
+            }
+        }
+    }
+
+    /// The time of an asynchronous operation's issue, for [`Self::late_read`].
+    pub fn issue_time(&mut self) -> u32 {
+        self.block
+            .sanitizer
+            .as_mut()
+            .map_or(0, |checks| checks.clocks.tick())
+    }
+
+    /// Notes that an asynchronous operation now reads these 16-byte chunks of shared memory.
+    #[inline(always)]
+    pub fn late_read(
+        &mut self,
+        lane: usize,
+        mut offsets: impl Iterator<Item = u32>,
+        issued: u32,
+    ) -> Outcome {
+        let party = self.party(Access::Read).lane(lane);
+        self.check_lanes(1 << lane, Access::Read, "shared", |checks, _| {
+            offsets.try_for_each(|at| {
+                checks
+                    .shared
+                    .late_read(&checks.clocks, party, at as usize, issued)
+            })
+        })
+    }
+
+    /// Part of an asynchronous copy's source, read on behalf of a lane.
+    pub fn read_global(&mut self, lane: usize, address: u64, length: usize) -> Outcome<Bytes<'a>> {
+        let (allocation, offset) = self.global_range(lane, address, length, Access::Read)?;
+        self.count_bulk(address, length);
+        if let Some(shadow) = allocation.shadow.as_ref().filter(|s| s.checks_reads()) {
+            let party = self.party(Access::Read).lane(lane);
+            self.check_lanes(1 << lane, Access::Read, "global", |checks, _| {
+                chunks(length).try_for_each(|(at, width)| {
+                    shadow.read(&checks.clocks, party, offset + at, width)
+                })
+            })?;
+        }
+        Ok(allocation.storage.bytes().slice(offset, length))
+    }
+
+    /// Writes at most 16 bytes, at an address aligned to 16.
+    pub fn write_global(&mut self, lane: usize, address: u64, data: &[u8]) -> Outcome {
+        let access = Access::Write;
+        let (allocation, offset) = self.global_range(lane, address, data.len(), access)?;
+        let bytes = allocation.storage.bytes();
+        let store = || {
+            (offset..)
+                .zip(data)
+                .fold(false, |any, (at, &byte)| any | bytes.replace(at, byte))
+        };
+        self.block.global_writes += 1;
+        let Some(shadow) = &allocation.shadow else {
+            store();
+            return Ok(());
+        };
+        let party = self.party(access).lane(lane);
+        self.check_lanes(1 << lane, access, "global", |checks, _| {
+            shadow.write(&checks.clocks, party, offset, data.len(), store)
+        })
+    }
+
+    pub fn count_bulk(&mut self, address: u64, length: usize) {
+        if let Some(counters) = self.block.counters.get_mut(self.actor.site as usize) {
+            counters.count_bulk(address, length as u64);
+        }
+    }
+
+    /// The warp's first lane, at the current instruction.
+    #[inline(always)]
+    pub fn party(&self, access: Access) -> Party {
+        Party {
+            block: self.block.index,
+            thread: self.actor.thread(0),
+            site: self.actor.site,
+            is_strong: access.is_strong(),
+            trusts_other_blocks: self.grid.entry.blocks_communicate,
+        }
+    }
+
+    /// Does nothing unless faults are looked for.
+    #[inline(always)]
+    pub fn check_lanes(
+        &mut self,
+        lanes: Mask,
+        access: Access,
+        memory: &str,
+        mut check: impl FnMut(&mut Sanitizer, usize) -> Result<(), Hazard>,
+    ) -> Outcome {
+        let Some(sanitizer) = &mut self.block.sanitizer else {
+            return Ok(());
+        };
+        let mut uninitialised = None;
+        for lane in each_lane(lanes) {
+            match check(sanitizer, lane) {
+                Ok(()) => {}
+                Err(Hazard::Uninitialised) => uninitialised = uninitialised.or(Some(lane)),
+                Err(hazard) => return self.report(hazard, lane, access, memory),
+            }
+        }
+        if access.is_strong() {
+            sanitizer.clocks.strong_access(self.actor.warp);
+        }
+        uninitialised.map_or(Ok(()), |lane| {
+            self.report(Hazard::Uninitialised, lane, access, memory)
+        })
+    }
+
+    #[cold]
+    fn report(&mut self, hazard: Hazard, lane: usize, access: Access, memory: &str) -> Outcome {
+        let this = access.name();
+        let (kind, message) = match hazard {
+            Hazard::Uninitialised => {
+                let message = format!("read of uninitialised {memory} memory");
+                let trap = self.actor.trap(FaultKind::UninitialisedRead, lane, message);
+                self.block.suspicion.get_or_insert(trap);
+                return Ok(());
+            }
+            Hazard::Race {
+                site,
+                thread,
+                block,
+                was_write,
+            } => {
+                let that = if was_write { "write" } else { "read" };
+                let mut by = format!("thread {:?}", self.thread_coordinates(thread));
+                if let Some(block) = block {
+                    by += &format!(" of block {:?}", coordinates(block, self.grid.launch.grid));
+                }
+                let other = format!("the {that} by {by} at {}", self.location(site));
+                let message =
+                    format!("{memory}-memory race: nothing orders this {this} and {other}");
+                (FaultKind::Race, message)
+            }
+            Hazard::InFlight { site } => {
+                let copy = format!("the asynchronous copy at {}", self.location(site));
+                let message = format!("{this} of the destination of {copy} before its wait");
+                (FaultKind::MissingWait, message)
+            }
+            Hazard::Overwritten { site } => {
+                let write = format!("the write at {}", self.location(site));
+                let message = format!(
+                    "{write} overwrites this asynchronous operation's source before its wait"
+                );
+                (FaultKind::MissingWait, message)
+            }
+        };
+        Err(self.actor.trap(kind, lane, message))
+    }
+}
+
+/// The offsets and widths of a range's 16-byte pieces.
+fn chunks(length: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..length)
+        .step_by(16)
+        .map(move |at| (at, (length - at).min(16)))
+}

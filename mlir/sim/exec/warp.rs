@@ -1,0 +1,435 @@
+//! Runs a warp whose lanes may have diverged.
+//!
+//! Lanes that stand at the same instruction form a path. The path that is furthest behind runs
+//! first, and paths merge when they meet. As on Volta and later, a path that waits lets the others
+//! go on, and a warp-wide instruction waits for its members, so results never depend on the merging.
+
+use std::{
+    cmp::Reverse,
+    hash::{Hash, Hasher},
+};
+
+use super::{
+    Actor, Context, Grid, Mask, Outcome, Registers, Wait,
+    context::{BlockState, WarpState},
+    each_lane,
+    frame::Frame,
+    has_lane, mask_of, simd,
+};
+use crate::{
+    FaultKind,
+    decode::{Call, Control, Function, Step},
+    memory::{Bytes, FUNCTION_WINDOW, Storage},
+};
+
+/// Backward branches in a turn: enough to make switching rare, and few enough that a spin on
+/// another warp's flag is short.
+const FUEL: u32 = 1024;
+
+pub struct Warp {
+    number: usize,
+    /// The kernel's is the first.
+    frames: Vec<Frame>,
+    paths: Vec<Path>,
+    state: WarpState,
+    stacks: Storage,
+}
+
+#[derive(Clone, Copy)]
+struct Path {
+    frame: usize,
+    pc: usize,
+    lanes: Mask,
+    wait: Wait,
+    /// The last instruction has a second half, to run after the wait.
+    is_unfinished: bool,
+}
+
+/// What a path needs done that its own frame is not enough for.
+enum Transfer<'a> {
+    None,
+    Call(Path, &'a Call),
+    Return(Path),
+}
+
+impl Warp {
+    pub fn new(grid: &Grid, number: usize) -> Self {
+        Self {
+            number,
+            frames: vec![Frame::new(grid, number, grid.entry.function, 0)],
+            paths: Vec::new(),
+            state: WarpState::default(),
+            stacks: Storage::poisoned(32 * grid.entry.stack_bytes as usize),
+        }
+    }
+
+    pub fn start(&mut self, grid: &Grid, block: u64) {
+        let lanes = grid.lanes_of(self.number);
+        self.state.clock = 0;
+        self.state.products.clear();
+        self.frames[0].enter(grid, block, self.number, lanes, self.stacks.bytes());
+        self.paths.clear();
+        self.paths.push(Path::ready(0, 0, lanes));
+    }
+
+    /// Runs until every lane waits. Returns whether any could run.
+    pub fn take_turn(
+        &mut self,
+        grid: &Grid,
+        block: &mut BlockState,
+        shared: Bytes,
+    ) -> Outcome<bool> {
+        self.state.fuel = FUEL;
+        wake(&mut self.paths, |wait| wait == Wait::Turn);
+        let mut any_ran = false;
+        while let Some(path) = self.next_path(grid, block) {
+            any_ran = true;
+            let frame = &mut self.frames[path.frame];
+            let function = &grid.program.functions[frame.function];
+            let cx = &mut Context {
+                registers: Registers(&mut frame.rows),
+                actor: Actor {
+                    warp: self.number,
+                    site: 0,
+                },
+                warp: &mut self.state,
+                block,
+                grid,
+                shared,
+                local: self.stacks.bytes(),
+            };
+            let paths = &mut self.paths;
+            match simd::run(
+                #[inline(always)]
+                || follow(cx, function, path, paths),
+            )? {
+                Transfer::None => {}
+                Transfer::Call(path, call) => self.call(grid, block.index, path, call)?,
+                Transfer::Return(path) => self.return_from(grid, path),
+            }
+        }
+        Ok(any_ran)
+    }
+
+    fn next_path(&mut self, grid: &Grid, block: &mut BlockState) -> Option<Path> {
+        let syncing = self
+            .paths
+            .iter()
+            .filter(|p| matches!(p.wait, Wait::Members(_)));
+        let absent = syncing.fold(block.live[self.number], |absent, path| absent & !path.lanes);
+        wake(&mut self.paths, |wait| match wait {
+            Wait::Barrier { id, generation } => block.barriers.generation(id) != generation,
+            Wait::Members(members) if members & absent == 0 => {
+                if let Some(sanitizer) = &mut block.sanitizer {
+                    sanitizer.clocks.synchronise_warp(self.number);
+                }
+                true
+            }
+            _ => false,
+        });
+        let ready = self.paths.iter().filter(|path| path.wait == Wait::Ready);
+        let mut next = *ready.min_by_key(|path| {
+            let frame = &self.frames[path.frame];
+            let rank = grid.program.functions[frame.function].steps[path.pc].rank;
+            (Reverse(frame.depth), rank)
+        })?;
+        self.paths.retain(|path| {
+            let joins = (path.frame, path.pc, path.is_unfinished)
+                == (next.frame, next.pc, next.is_unfinished)
+                && matches!(path.wait, Wait::Ready | Wait::Turn | Wait::Gather);
+            next.lanes |= if joins { path.lanes } else { 0 };
+            !joins
+        });
+        Some(next)
+    }
+
+    fn call(&mut self, grid: &Grid, block: u64, path: Path, call: &Call) -> Outcome {
+        let functions = &grid.program.functions;
+        let actor = self.actor(grid, path.frame, path.pc);
+        let caller = &mut self.frames[path.frame];
+        let (depth, caller_bytes) = (caller.depth + 1, functions[caller.function].frame_bytes);
+        let registers = Registers(&mut caller.rows);
+        let first = path.lanes.trailing_zeros() as usize;
+        let address: u64 = registers.get(call.callee, first);
+        let lanes = path.lanes & mask_of(|lane| registers.get::<u64>(call.callee, lane) == address);
+        push(
+            &mut self.paths,
+            Path {
+                lanes: path.lanes & !lanes,
+                ..path
+            },
+        );
+
+        let index = address.wrapping_sub(u64::from(FUNCTION_WINDOW) << 32) as usize;
+        let Some(callee) = functions.get(index).filter(|callee| call.fits(callee)) else {
+            let message = format!("{address:#x} is not a function that takes these arguments");
+            return Err(actor.trap(FaultKind::IllegalInstruction, first, message));
+        };
+        let is_wanted = |frame: &Frame| (frame.function, frame.depth) == (index, depth);
+        let frame = self.frames.iter().position(is_wanted).unwrap_or_else(|| {
+            self.frames
+                .push(Frame::new(grid, self.number, index, depth));
+            self.frames.len() - 1
+        });
+        for lane in each_lane(lanes) {
+            // A frame with no variables still takes room, so that endless recursion overflows.
+            let end = self.frames[path.frame].base[lane] + caller_bytes.max(1);
+            let base = end.next_multiple_of(callee.frame_align);
+            let limit = grid.entry.stack_bytes;
+            if base + callee.frame_bytes > limit {
+                let message = format!("calls overflow the thread's stack of {limit} bytes");
+                return Err(actor.trap(FaultKind::StackOverflow, lane, message));
+            }
+            self.frames[frame].base[lane] = base;
+            self.frames[frame].callers[lane] = (path.frame, path.pc);
+        }
+        self.frames[frame].enter(grid, block, self.number, lanes, self.stacks.bytes());
+        for lane in each_lane(lanes) {
+            self.pass(
+                grid,
+                lane,
+                (path.frame, &call.arguments),
+                (frame, &callee.parameters),
+            );
+        }
+        self.paths.push(Path::ready(frame, 0, lanes));
+        Ok(())
+    }
+
+    fn return_from(&mut self, grid: &Grid, path: Path) {
+        let function = |frame: &Frame| &grid.program.functions[frame.function];
+        let callee = &self.frames[path.frame];
+        let (frame, pc) = callee.callers[path.lanes.trailing_zeros() as usize];
+        let lanes = path.lanes & mask_of(|lane| callee.callers[lane] == (frame, pc));
+        if let Control::Call(call) = &function(&self.frames[frame]).steps[pc].control {
+            let results = &function(callee).results;
+            for lane in each_lane(lanes) {
+                self.pass(grid, lane, (path.frame, results), (frame, &call.results));
+            }
+        }
+        push(
+            &mut self.paths,
+            Path {
+                lanes: path.lanes & !lanes,
+                ..path
+            },
+        );
+        self.paths.push(Path::ready(frame, pc + 1, lanes));
+    }
+
+    /// Copies arguments or results from the variables of one frame to those of another.
+    fn pass(&self, grid: &Grid, lane: usize, from: FrameVariables, to: FrameVariables) {
+        let variable = |frame: usize, range: &std::ops::Range<u32>| {
+            let locals = self.frames[frame].locals(grid, self.stacks.bytes(), lane);
+            locals.slice(range.start as usize, range.len())
+        };
+        for (source, destination) in from.1.iter().zip(to.1) {
+            variable(to.0, destination).copy_from(variable(from.0, source));
+        }
+    }
+
+    fn actor(&self, grid: &Grid, frame: usize, pc: usize) -> Actor {
+        let function = &grid.program.functions[self.frames[frame].function];
+        Actor {
+            warp: self.number,
+            site: function.first_site + pc as u32,
+        }
+    }
+
+    /// Where each path waits, with one of its lanes.
+    pub fn stuck(&self, grid: &Grid) -> Vec<(Actor, usize, Wait)> {
+        let describe = |path: &Path| {
+            let is_past_it = matches!(path.wait, Wait::Barrier { .. } | Wait::Members(_));
+            let actor = self.actor(grid, path.frame, path.pc - usize::from(is_past_it));
+            (actor, path.lanes.trailing_zeros() as usize, path.wait)
+        };
+        self.paths.iter().map(describe).collect()
+    }
+
+    pub fn fingerprint(&mut self, hasher: &mut impl Hasher) {
+        self.paths
+            .iter()
+            .for_each(|p| (p.frame, p.pc, p.lanes).hash(hasher));
+        self.frames.iter().for_each(|frame| frame.rows.hash(hasher));
+        self.stacks.as_mut_slice().hash(hasher);
+    }
+}
+
+type FrameVariables<'a> = (usize, &'a [std::ops::Range<u32>]);
+
+impl Path {
+    fn ready(frame: usize, pc: usize, lanes: Mask) -> Self {
+        let wait = Wait::Ready;
+        Self {
+            frame,
+            pc,
+            lanes,
+            wait,
+            is_unfinished: false,
+        }
+    }
+}
+
+fn push(paths: &mut Vec<Path>, path: Path) {
+    if path.lanes != 0 {
+        paths.push(path);
+    }
+}
+
+fn wake(paths: &mut [Path], mut is_over: impl FnMut(Wait) -> bool) {
+    for path in paths.iter_mut().filter(|path| is_over(path.wait)) {
+        path.wait = Wait::Ready;
+    }
+}
+
+/// Runs a path until it waits, splits, leaves its function or catches up with another.
+#[inline(always)]
+fn follow<'a>(
+    cx: &mut Context,
+    function: &'a Function,
+    path: Path,
+    others: &mut Vec<Path>,
+) -> Outcome<Transfer<'a>> {
+    let Path {
+        frame,
+        mut pc,
+        lanes,
+        ..
+    } = path;
+    let steps = &function.steps[..];
+    let ahead = others
+        .iter()
+        .filter(|p| p.frame == frame && p.wait == Wait::Ready && p.pc != pc);
+    let next_rank = ahead.map(|p| steps[p.pc].rank).min().unwrap_or(u32::MAX);
+    let is_observed = cx.block.is_observed;
+    let at = |pc, lanes, wait| Path {
+        wait,
+        ..Path::ready(frame, pc, lanes)
+    };
+    if path.is_unfinished
+        && let Control::WaitThen(finish) = &steps[pc - 1].control
+    {
+        finish(cx, lanes)?;
+    }
+    loop {
+        let step = &steps[pc];
+        if step.rank >= next_rank {
+            others.push(at(pc, lanes, Wait::Ready));
+            return Ok(Transfer::None);
+        }
+        cx.actor.site = function.first_site + pc as u32;
+        if step.is_plain {
+            if is_observed {
+                cx.observe_step(step, lanes)?;
+            }
+            (step.routine)(cx, lanes)?;
+            pc += 1;
+            continue;
+        }
+
+        let active = active_lanes(cx, step, lanes);
+        if missing_members(cx, step, active) & !lanes != 0 {
+            let is_here = |p: &Path| (p.frame, p.pc, p.wait) == (frame, pc, Wait::Gather);
+            let has_company = others.iter().any(is_here);
+            others.push(at(
+                pc,
+                lanes,
+                if has_company {
+                    Wait::Ready
+                } else {
+                    Wait::Gather
+                },
+            ));
+            return Ok(Transfer::None);
+        }
+        if is_observed {
+            cx.observe_step(step, active)?;
+        }
+        if active == 0 {
+            pc += 1;
+            continue;
+        }
+        let skipping = at(pc + 1, lanes & !active, Wait::Ready);
+        match &step.control {
+            Control::Next => {
+                (step.routine)(cx, active)?;
+                pc += 1;
+                continue;
+            }
+            &Control::Branch(target) => {
+                let wait = spend_fuel(cx, step, &steps[target]);
+                if active == lanes && wait == Wait::Ready {
+                    pc = target;
+                    continue;
+                }
+                others.push(at(target, active, wait));
+            }
+            Control::Table { index, targets } => {
+                for lane in each_lane(active) {
+                    let entry = cx.registers.get::<u32>(*index, lane) as usize;
+                    let out_of_range =
+                        || cx.illegal(1 << lane, "the index is past the branch table");
+                    let target = *targets.get(entry).ok_or_else(out_of_range)?;
+                    others.push(at(target, 1 << lane, spend_fuel(cx, step, &steps[target])));
+                }
+            }
+            Control::Wait | Control::WaitThen(_) => {
+                (step.routine)(cx, active)?;
+                let is_unfinished = matches!(step.control, Control::WaitThen(_));
+                let wait = std::mem::take(&mut cx.warp.wait);
+                others.push(Path {
+                    is_unfinished,
+                    ..at(pc + 1, active, wait)
+                });
+            }
+            Control::Exit => {
+                (step.routine)(cx, active)?;
+                cx.exit(active)?;
+                wake(others, |wait| wait == Wait::Gather);
+            }
+            Control::Call(call) => {
+                push(others, skipping);
+                return Ok(Transfer::Call(at(pc, active, Wait::Ready), call));
+            }
+            Control::Return => {
+                push(others, skipping);
+                return Ok(Transfer::Return(at(pc, active, Wait::Ready)));
+            }
+        }
+        push(others, skipping);
+        return Ok(Transfer::None);
+    }
+}
+
+#[inline(always)]
+fn active_lanes(cx: &Context, step: &Step, lanes: Mask) -> Mask {
+    match step.guard {
+        None => lanes,
+        Some((predicate, true)) => lanes & cx.registers.mask(predicate),
+        Some((predicate, false)) => lanes & !cx.registers.mask(predicate),
+    }
+}
+
+/// The live lanes that the instruction names as members, but that are not among `active`.
+#[inline(always)]
+fn missing_members(cx: &Context, step: &Step, active: Mask) -> Mask {
+    let absent = cx.block.live[cx.actor.warp] & !active;
+    let Some(members) = step.members.filter(|_| absent != 0) else {
+        return 0;
+    };
+    let members = cx.registers.row(members.low);
+    let named = (0..32).filter(|&lane| has_lane(active, lane));
+    absent & named.fold(0, |all, lane| all | members[lane])
+}
+
+#[inline(always)]
+fn spend_fuel(cx: &mut Context, branch: &Step, target: &Step) -> Wait {
+    if target.rank > branch.rank {
+        Wait::Ready
+    } else if let Some(left) = cx.warp.fuel.checked_sub(1) {
+        cx.warp.fuel = left;
+        Wait::Ready
+    } else {
+        Wait::Turn
+    }
+}

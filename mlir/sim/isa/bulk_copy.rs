@@ -1,0 +1,409 @@
+//! `cp.async.bulk`, with and without a tensor map, and the instructions that edit tensor maps.
+//!
+//! A load happens when its mbarrier is polled, and a store when its group is waited for.
+
+use super::{
+    load_store::{ignore_cache_hints, load_words, store_words},
+    mbarrier::Handle,
+};
+use crate::{
+    TensorMap,
+    decode::{Decoded, Decoder, Reject},
+    exec::{Access, Actor, Address, Context, Outcome, Reg, each_lane, has_lane},
+    memory::SHARED_START,
+    ptx::{Operand, Space, Type},
+    tensor_map::{Field, MAX_RANK},
+};
+
+const CHUNK: u32 = 16;
+
+/// A block's stores in flight, each with the number of groups that its thread has committed since.
+#[derive(Default)]
+pub struct BulkStores(Vec<(Transfer, u32)>);
+
+/// One thread's copy between shared and global memory.
+pub struct Transfer {
+    issuer: Actor,
+    lane: usize,
+    issued: u32,
+    /// An offset, as in `Context::shared`.
+    shared: u32,
+    pub bytes: u32,
+    global: Global,
+}
+
+enum Global {
+    Linear(u64),
+    Tile(TensorMap, [i32; MAX_RANK]),
+}
+
+/// A run of a transfer that is contiguous in global memory. Positions count from the start of the
+/// transfer in shared memory, before any swizzle.
+struct Run {
+    start: u32,
+    bytes: u32,
+    /// The part of the run that lies within the tensor, and its address.
+    inside: std::ops::Range<u32>,
+    address: u64,
+}
+
+/// The operands that name the global side.
+#[derive(Clone, Copy)]
+enum GlobalOperands {
+    Linear(Address, Reg),
+    Tile(Address, usize, [Reg; MAX_RANK]),
+}
+
+pub fn bulk_copy(d: &mut Decoder) -> Decoded {
+    d.require_chip(90)?;
+    match d.take_any(&["commit_group", "wait_group", "prefetch"]) {
+        Some("commit_group") => d.emit(|cx, lanes| {
+            for (store, age) in &mut cx.block.bulk_stores.0 {
+                *age += u32::from(store.warp() == cx.actor.warp && has_lane(lanes, store.lane));
+            }
+            Ok(())
+        }),
+        Some("wait_group") => {
+            d.ignore(&["read"]);
+            let newest = d.immediate(0)? as u32;
+            d.emit(move |cx, lanes| {
+                let warp = cx.actor.warp;
+                finish_stores(cx, |s, age| {
+                    s.warp() == warp && has_lane(lanes, s.lane) && age > newest
+                })
+            });
+        }
+        Some(name) => super::control::hint(d, name)?,
+        None => issue(d)?,
+    }
+    Ok(())
+}
+
+fn issue(d: &mut Decoder) -> Decoded {
+    ignore_cache_hints(d);
+    let is_load = match [d.take_space(), d.take_space()] {
+        [Space::Shared, Space::Global] if d.take("mbarrier::complete_tx::bytes") => true,
+        [Space::Global, Space::Shared] if d.take("bulk_group") => false,
+        _ => return Err(Reject::Unsupported),
+    };
+    let (shared_index, global_index) = if is_load { (0, 1) } else { (1, 0) };
+    let shared = d.address(shared_index, Space::Shared)?;
+    let (global, barrier_index) = match d.take("tensor") {
+        true => (tile_operands(d, global_index)?, 2),
+        false => {
+            let address = d.address(global_index, Space::Global)?;
+            (GlobalOperands::Linear(address, d.source(2, Type::B32)?), 3)
+        }
+    };
+    let barrier = is_load
+        .then(|| d.address(barrier_index, Space::Shared))
+        .transpose()?;
+    d.emit(move |cx, lanes| {
+        for lane in each_lane(lanes) {
+            let transfer = Transfer::new(cx, lane, shared, global, is_load)?;
+            if let Some(barrier) = barrier {
+                cx.begin_copy(
+                    1 << lane,
+                    |_| transfer.shared as usize,
+                    transfer.bytes as usize,
+                )?;
+                Handle::new(cx, barrier, lane)?.track(cx, transfer)?;
+            } else {
+                cx.block.bulk_stores.0.push((transfer, 0));
+            }
+        }
+        Ok(())
+    });
+    Ok(())
+}
+
+fn tile_operands(d: &mut Decoder, index: usize) -> Decoded<GlobalOperands> {
+    d.ignore(&["tile"]);
+    let rank = d.take_required(&["1d", "2d", "3d", "4d", "5d"])?;
+    let rank = usize::from(rank.as_bytes()[0] - b'0');
+    let (map, list) = match d.operand(index)? {
+        Operand::Address(parts) if parts.len() == 2 && parts[1].elements().len() == rank => (
+            d.address_in(&parts[0], Space::Generic)?,
+            parts[1].elements(),
+        ),
+        _ => {
+            return Err(Reject::Invalid(format!(
+                "expected a tensor map and {rank} coordinates"
+            )));
+        }
+    };
+    let mut coordinates = [Reg::ZERO; MAX_RANK];
+    for (coordinate, operand) in coordinates.iter_mut().zip(list) {
+        *coordinate = d.read(operand, Type::S(32))?;
+    }
+    Ok(GlobalOperands::Tile(map, rank, coordinates))
+}
+
+impl Transfer {
+    fn new(
+        cx: &mut Context,
+        lane: usize,
+        shared: Address,
+        global: GlobalOperands,
+        is_load: bool,
+    ) -> Outcome<Self> {
+        let address_of = |address| cx.addresses(address, 1 << lane).of(lane);
+        let (global, bytes, align) = match global {
+            GlobalOperands::Linear(address, bytes) => {
+                let (address, bytes) = (address_of(address), cx.registers.get::<u32>(bytes, lane));
+                if !address.is_multiple_of(CHUNK.into()) {
+                    return Err(cx.misaligned(lane, "the copy's global memory", address, CHUNK));
+                } else if !bytes.is_multiple_of(CHUNK) {
+                    return Err(
+                        cx.illegal(1 << lane, "a bulk copy's size must be a multiple of 16")
+                    );
+                }
+                (Global::Linear(address), u64::from(bytes), CHUNK)
+            }
+            GlobalOperands::Tile(address, rank, coordinates) => {
+                let map = tensor_map_at(cx, lane, address_of(address), rank)?;
+                let corner = coordinates.map(|reg| cx.registers.get::<i32>(reg, lane));
+                let first_byte = i64::from(corner[0]) * i64::from(map.element.bytes());
+                if first_byte % i64::from(CHUNK) != 0 {
+                    let address = map.address.wrapping_add_signed(first_byte);
+                    return Err(cx.misaligned(lane, "the start of the box", address, CHUNK));
+                } else if !is_load && corner.iter().any(|&coordinate| coordinate < 0) {
+                    return Err(
+                        cx.illegal(1 << lane, "a stored box must not start outside the tensor")
+                    );
+                }
+                let rows: u64 = (1..rank).map(|axis| u64::from(map.extent(axis))).product();
+                let bytes = rows * u64::from(map.row_bytes());
+                (Global::Tile(map, corner), bytes, 128)
+            }
+        };
+        let shared = address_of(shared);
+        let offset = (shared as u32).wrapping_sub(SHARED_START);
+        // A swizzle keeps each chunk within its aligned span, but no closer.
+        let span = match &global {
+            Global::Tile(map, _) => map.swizzle.span(),
+            Global::Linear(_) => CHUNK,
+        };
+        if u64::from(offset) + bytes.next_multiple_of(span.into()) > cx.shared.len() as u64 {
+            let access = if is_load { Access::Write } else { Access::Read };
+            let bytes = bytes.next_multiple_of(span.into()).min(u32::MAX.into());
+            return Err(cx.bad_address(lane, shared, bytes as u32, access));
+        } else if !offset.is_multiple_of(align) {
+            return Err(cx.misaligned(
+                lane,
+                "the copy's shared memory",
+                shared as u32 as u64,
+                align,
+            ));
+        }
+        let (issuer, issued) = (cx.actor, cx.issue_time());
+        Ok(Self {
+            issuer,
+            lane,
+            issued,
+            shared: offset,
+            bytes: bytes as u32,
+            global,
+        })
+    }
+
+    pub fn warp(&self) -> usize {
+        self.issuer.warp
+    }
+
+    /// The offset in shared memory of the chunk at a position.
+    fn place(&self, position: u32) -> u32 {
+        match &self.global {
+            Global::Tile(map, _) => map.swizzle.apply(self.shared + position),
+            Global::Linear(_) => self.shared + position,
+        }
+    }
+
+    fn runs(&self) -> Box<dyn Iterator<Item = Run> + '_> {
+        let (map, corner) = match self.global {
+            Global::Tile(ref map, corner) => (map, corner),
+            Global::Linear(address) => {
+                let bytes = self.bytes;
+                return Box::new(std::iter::once(Run {
+                    start: 0,
+                    bytes,
+                    inside: 0..bytes,
+                    address,
+                }));
+            }
+        };
+        let (bytes, element) = (map.row_bytes(), i64::from(map.element.bytes()));
+        let first = i64::from(corner[0]) * element;
+        let clip = |byte: i64| (byte - first).clamp(0, bytes.into()) as u32;
+        let inside = clip(0)..clip(map.sizes[0] as i64 * element);
+        Box::new((0..self.bytes / bytes).map(move |row| {
+            let mut address = map
+                .address
+                .wrapping_add_signed(first + i64::from(inside.start));
+            let (mut rest, mut inside) = (row, inside.clone());
+            for (axis, &size) in map.sizes.iter().enumerate().skip(1) {
+                let step = rest % map.extent(axis) * map.element_strides[axis];
+                let index = (i64::from(corner[axis]) + i64::from(step)) as u64;
+                rest /= map.extent(axis);
+                address = address.wrapping_add(index.wrapping_mul(map.strides[axis - 1]));
+                if index >= size {
+                    inside = 0..0;
+                }
+            }
+            Run {
+                start: row * bytes,
+                bytes,
+                inside,
+                address,
+            }
+        }))
+    }
+
+    pub fn finish_load(&self, cx: &mut Context) -> Outcome {
+        let filler = match &self.global {
+            Global::Tile(map, _) if map.fill_with_nan => [0x7ff7_u16; 8],
+            _ => [0; 8],
+        };
+        cx.on_behalf_of(self.issuer, |cx| {
+            for Run {
+                start,
+                bytes,
+                inside,
+                address,
+            } in self.runs()
+            {
+                let source = match inside.is_empty() {
+                    true => cx.shared.slice(0, 0),
+                    false => cx.read_global(self.lane, address, inside.len())?,
+                };
+                for at in (0..bytes).step_by(CHUNK as usize) {
+                    let to = self.place(start + at) as usize;
+                    let available = source.skip(at.wrapping_sub(inside.start) as usize);
+                    if available.len() >= CHUNK as usize {
+                        cx.shared
+                            .write(to, available.read::<[u8; CHUNK as usize]>(0));
+                    } else {
+                        cx.shared.write(to, filler);
+                        cx.shared.slice(to, available.len()).copy_from(available);
+                    }
+                }
+            }
+            cx.end_copy(
+                1 << self.lane,
+                |_| self.shared as usize,
+                self.bytes as usize,
+            );
+            Ok(())
+        })
+    }
+
+    fn finish_store(&self, cx: &mut Context) -> Outcome {
+        cx.on_behalf_of(self.issuer, |cx| {
+            for Run {
+                start,
+                inside,
+                address,
+                ..
+            } in self.runs().filter(|run| !run.inside.is_empty())
+            {
+                cx.count_bulk(address, inside.len());
+                let positions = inside.clone().step_by(CHUNK as usize);
+                cx.late_read(
+                    self.lane,
+                    positions.clone().map(|at| self.place(start + at)),
+                    self.issued,
+                )?;
+                for at in positions {
+                    let chunk: [u8; CHUNK as usize] =
+                        cx.shared.read(self.place(start + at) as usize);
+                    let to = address.wrapping_add((at - inside.start).into());
+                    cx.write_global(self.lane, to, &chunk[..CHUNK.min(inside.end - at) as usize])?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn tensor_map_at(cx: &Context, lane: usize, address: u64, rank: usize) -> Outcome<TensorMap> {
+    if !address.is_multiple_of(64) {
+        return Err(cx.misaligned(lane, "the tensor map", address, 64));
+    }
+    let halves: [[u8; 64]; 2] = [cx.peek(lane, address)?, cx.peek(lane, address + 64)?];
+    let map = TensorMap::decode(&std::array::from_fn(|i| halves[i / 64][i % 64]));
+    let right_rank = |map: TensorMap| match map.sizes.len() == rank {
+        true => Ok(map),
+        false => Err("its rank is not the instruction's"),
+    };
+    map.and_then(right_rank)
+        .map_err(|rule| cx.illegal(1 << lane, format!("invalid tensor map: {rule}")))
+}
+
+fn finish_stores(cx: &mut Context, is_due: impl Fn(&Transfer, u32) -> bool) -> Outcome {
+    let stores = &mut cx.block.bulk_stores.0;
+    let due: Vec<_> = stores
+        .extract_if(.., |(store, age)| is_due(store, *age))
+        .collect();
+    due.iter().try_for_each(|(store, _)| store.finish_store(cx))
+}
+
+pub fn finish_all(cx: &mut Context) -> Outcome {
+    finish_stores(cx, |_, _| true)
+}
+
+pub fn edit_tensor_map(d: &mut Decoder) -> Decoded {
+    d.require_chip(90)?;
+    if d.take("cp_fenceproxy") {
+        d.ignore(&[
+            "global",
+            "shared::cta",
+            "tensormap::generic",
+            "release",
+            "sync",
+            "aligned",
+        ]);
+        d.ignore(&["cta", "cluster", "gpu", "sys"]);
+        d.gather_warp();
+        let (to, from) = (d.address(0, Space::Global)?, d.address(1, Space::Shared)?);
+        let (bytes, words) = (d.immediate(2)?, [(); 4].map(|()| d.scratch()));
+        for at in (0..bytes.min(128)).step_by(CHUNK as usize) {
+            load_words(d, &words, from.plus(at), CHUNK, Access::Read);
+            store_words(d, &words, to.plus(at), CHUNK, Access::Write);
+        }
+        return Ok(());
+    }
+
+    d.take_required(&["replace"])?;
+    d.ignore(&["tile", "b1024"]);
+    let (space, ty) = (d.take_space(), d.take_type()?);
+    let axis = |d: &mut Decoder, limit: usize| match d.immediate(1)? as usize {
+        axis if axis < limit => Ok(axis),
+        _ => Err(Reject::Invalid("there is no such dimension".into())),
+    };
+    let field = match d.take_with(Some).unwrap_or_default() {
+        "global_address" => Field::Address,
+        "rank" => Field::RankLessOne,
+        "elemtype" => Field::Element,
+        "interleave_layout" => Field::Interleave,
+        "swizzle_mode" => Field::Swizzle,
+        "fill_mode" => Field::Fill,
+        "global_dim" => Field::Size(axis(d, MAX_RANK)?),
+        "global_stride" => Field::Stride(axis(d, MAX_RANK - 1)?),
+        "box_dim" => Field::BoxSize(axis(d, MAX_RANK)?),
+        "element_stride" => Field::ElementStride(axis(d, MAX_RANK)?),
+        _ => return Err(Reject::Unsupported),
+    };
+    let (map, value) = (
+        d.address(0, space)?,
+        d.source(d.operand_count().max(2) - 1, ty)?,
+    );
+    let range = field.range();
+    store_words(
+        d,
+        &value.words(),
+        map.plus(range.start as i64),
+        range.len() as u32,
+        Access::Write,
+    );
+    Ok(())
+}

@@ -1,0 +1,195 @@
+//! `ld` and `st`. Memory is accessed in words, and narrower elements are packed apart from that.
+
+use super::moves::{pack, unpack};
+use crate::{
+    decode::{Decoded, Decoder, Preset, Reject},
+    exec::{Access, Address, Reg, Row, Slot, per_lane},
+    memory::Plain,
+    ptx::{Space, Type},
+};
+
+/// There is no cache to give hints to.
+pub fn ignore_cache_hints(d: &mut Decoder) {
+    d.ignore(&["nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"]);
+    let is_hint = |name: &str| name.starts_with("L1::") || name.starts_with("L2::");
+    while let Some(hint) = d.take_with(|name| is_hint(name).then_some(name)) {
+        if hint == "L2::cache_hint" {
+            d.ignore_other_operands();
+        }
+    }
+}
+
+/// Whether the instruction is volatile or has a scope. Every access is seen at once by every
+/// thread, so the kind of ordering does not matter beyond that.
+pub fn take_ordering(d: &mut Decoder) -> bool {
+    d.ignore(&["weak", "mmio", "cta", "cluster", "gpu", "sys"]);
+    d.take_any(&["volatile", "relaxed", "acquire", "release", "acq_rel"])
+        .is_some()
+}
+
+pub fn take_vector_length(d: &mut Decoder) -> usize {
+    let length = d.take_any(&["v2", "v4", "v8"]);
+    length.and_then(|name| name[1..].parse().ok()).unwrap_or(1)
+}
+
+pub fn note_strong_access(d: &mut Decoder, space: Space) {
+    d.uses.strong_global_accesses |= matches!(space, Space::Global | Space::Generic);
+}
+
+struct Form {
+    ty: Type,
+    count: usize,
+    bytes: u32,
+    address: Address,
+    is_strong: bool,
+}
+
+fn form(d: &mut Decoder, address_index: usize) -> Decoded<Form> {
+    ignore_cache_hints(d);
+    let (is_strong, space) = (take_ordering(d), d.take_space());
+    let (count, ty) = (take_vector_length(d), d.take_type()?);
+    if is_strong {
+        note_strong_access(d, space);
+    }
+    let (bytes, address) = (count as u32 * ty.bytes(), d.address(address_index, space)?);
+    match bytes <= 16 && ty != Type::Pred {
+        true => Ok(Form {
+            ty,
+            count,
+            bytes,
+            address,
+            is_strong,
+        }),
+        false => Err(Reject::Unsupported),
+    }
+}
+
+pub fn load(d: &mut Decoder) -> Decoded {
+    let Form {
+        ty,
+        count,
+        bytes,
+        address,
+        is_strong,
+    } = form(d, 1)?;
+    let results = d.results(0, count)?;
+    if let Some(offset) = d.kernel_parameter(1, bytes).filter(|_| bytes >= 4) {
+        let offsets = (offset..offset + bytes).step_by(4);
+        let words: Vec<_> = offsets.map(|at| d.preset(Preset::Parameter(at))).collect();
+        unpack(d, &results, &words, ty);
+        return Ok(());
+    }
+
+    let fills = |result: &Reg| ty.bits() == if result.is_wide() { 64 } else { 32 };
+    let is_direct = results.iter().all(fills);
+    let words = match is_direct {
+        true => pack(d, &results, ty),
+        false => (0..bytes.div_ceil(4)).map(|_| d.scratch()).collect(),
+    };
+    let access = if is_strong {
+        Access::StrongRead
+    } else {
+        Access::Read
+    };
+    load_words(d, &words, address, bytes, access);
+    if !is_direct {
+        unpack(d, &results, &words, ty);
+    }
+    Ok(())
+}
+
+pub fn store(d: &mut Decoder) -> Decoded {
+    let Form {
+        ty,
+        count,
+        bytes,
+        address,
+        is_strong,
+    } = form(d, 0)?;
+    let sources = d.sources(1, count, ty)?;
+    let words = pack(d, &sources, ty);
+    let access = if is_strong {
+        Access::StrongWrite
+    } else {
+        Access::Write
+    };
+    store_words(d, &words, address, bytes, access);
+    Ok(())
+}
+
+/// One access of 1, 2, 4, 8 or 16 bytes for each lane.
+pub fn load_words(d: &mut Decoder, words: &[Reg], address: Address, bytes: u32, access: Access) {
+    match bytes {
+        1 => emit_load::<u8, 1>(d, words, address, access),
+        2 => emit_load::<u16, 1>(d, words, address, access),
+        4 => emit_load::<u32, 1>(d, words, address, access),
+        8 => emit_load::<u32, 2>(d, words, address, access),
+        _ => emit_load::<u32, 4>(d, words, address, access),
+    }
+}
+
+pub fn store_words(d: &mut Decoder, words: &[Reg], address: Address, bytes: u32, access: Access) {
+    match bytes {
+        1 => emit_store::<_, 1>(d, words, address, access, |word| word as u8),
+        2 => emit_store::<_, 1>(d, words, address, access, |word| word as u16),
+        4 => emit_store::<_, 1>(d, words, address, access, |word| word),
+        8 => emit_store::<_, 2>(d, words, address, access, |word| word),
+        _ => emit_store::<_, 4>(d, words, address, access, |word| word),
+    }
+}
+
+fn emit_load<T: Plain + Into<u32>, const N: usize>(
+    d: &mut Decoder,
+    words: &[Reg],
+    address: Address,
+    access: Access,
+) where
+    [T; N]: Default,
+{
+    let slots: [Slot; N] = std::array::from_fn(|i| words[i].low);
+    d.emit_vectorised(
+        #[inline(always)]
+        move |cx, lanes| {
+            let mut addresses = cx.addresses(address, lanes);
+            while addresses.lanes != 0 {
+                let span = cx.next_span(&mut addresses, size_of::<[T; N]>() as u32, access)?;
+                let values: [[T; N]; 32] = cx.load(&span)?;
+                let mut rows = [Row::splat(0); N];
+                for (lane, value) in values.iter().enumerate() {
+                    for i in 0..N {
+                        rows[i][lane] = value[i].into();
+                    }
+                }
+                for i in 0..N {
+                    cx.registers.set_row(slots[i], span.lanes, &rows[i]);
+                }
+            }
+            Ok(())
+        },
+    );
+}
+
+fn emit_store<T: Plain, const N: usize>(
+    d: &mut Decoder,
+    words: &[Reg],
+    address: Address,
+    access: Access,
+    truncate: impl Fn(u32) -> T + Send + Sync + 'static,
+) where
+    [T; N]: Default,
+{
+    let slots: [Slot; N] = std::array::from_fn(|i| words[i].low);
+    d.emit_vectorised(
+        #[inline(always)]
+        move |cx, lanes| {
+            let rows = slots.map(|slot| cx.registers.row(slot));
+            let values: [[T; N]; 32] = per_lane(|lane| rows.map(|row| truncate(row[lane])));
+            let mut addresses = cx.addresses(address, lanes);
+            while addresses.lanes != 0 {
+                let span = cx.next_span(&mut addresses, size_of::<[T; N]>() as u32, access)?;
+                cx.store(&span, &values)?;
+            }
+            Ok(())
+        },
+    );
+}

@@ -1,0 +1,355 @@
+//! `wgmma`. Each warp of the four computes its own 16 rows, when it waits for them.
+//!
+//! Until then the accumulator registers hold tokens: NaNs that name a product in flight. Moves and
+//! later products may carry a token along, as ptxas lets them, and the wait puts the sums wherever
+//! the tokens have got to. Any other use of one gives a wrong answer, or is reported.
+
+use std::collections::VecDeque;
+
+use super::{
+    product::{Element, Product},
+    require_whole_warp,
+    shared::read_tile,
+    take_shape, take_whole_warp, transposed,
+};
+use crate::{
+    decode::{Decoded, Decoder, Reject},
+    exec::{ALL_LANES, Access, Actor, Context, Outcome, Reg, Row, Value, simd},
+    memory::{SHARED_START, SHARED_WINDOW},
+    ptx::{Operand, Type},
+    tensor_map::Swizzle,
+};
+
+/// A NaN as an f32 and as two f16s, whatever is in its low 9 bits.
+const TOKEN: u32 = 0x7fdb_7e00;
+/// Serial numbers must fit those bits and stay distinct.
+const SERIALS: u32 = 512;
+const MAX_IN_FLIGHT: usize = SERIALS as usize / 2;
+
+/// A warp's products in flight, oldest first.
+#[derive(Default)]
+pub struct ProductQueue {
+    products: VecDeque<InFlight>,
+    next_serial: u32,
+    /// Buffers to reuse.
+    spare: Vec<Vec<Row>>,
+}
+
+struct InFlight {
+    product: Product,
+    a: Factor,
+    b: Matrix,
+    /// C, which may hold tokens of earlier products; then D.
+    sums: Vec<Row>,
+    serial: u32,
+    /// Groups committed since.
+    age: u32,
+    site: u32,
+    issued: u32,
+}
+
+enum Factor {
+    Shared(Matrix),
+    Registers(Box<[Row; 4]>),
+}
+
+/// A matrix descriptor. Offsets are in bytes.
+#[derive(Clone, Copy)]
+struct Matrix {
+    start: u32,
+    leading: u32,
+    stride: u32,
+    base_offset: u32,
+    swizzle: Swizzle,
+    /// Rows of 16 bytes run along M or N, not along K.
+    is_transposed: bool,
+}
+
+impl Matrix {
+    fn new(descriptor: u64, is_transposed: bool) -> Self {
+        let field = |start: u32| ((descriptor >> start) as u32 & 0x3fff) << 4;
+        let swizzles = [
+            Swizzle::None,
+            Swizzle::Bytes128,
+            Swizzle::Bytes64,
+            Swizzle::Bytes32,
+        ];
+        Self {
+            start: field(0),
+            leading: field(16),
+            stride: field(32),
+            base_offset: (descriptor >> 49) as u32 & 7,
+            swizzle: swizzles[(descriptor >> 62) as usize],
+            is_transposed,
+        }
+    }
+
+    /// The offsets in shared memory of the rows of the tile that is `across` tiles along M or N,
+    /// and `deep` along K.
+    #[inline(always)]
+    fn rows(self, across: u32, deep: u32) -> [u32; 8] {
+        let (span, is_swizzled) = (self.swizzle.span(), self.swizzle != Swizzle::None);
+        let tiles_in_span = span / 16;
+        let first = self.start
+            + match (is_swizzled, self.is_transposed) {
+                (false, _) => across * self.stride + deep * self.leading,
+                (true, false) => across * self.stride + deep * 16,
+                (true, true) => {
+                    let (spans, within) = (
+                        across >> tiles_in_span.ilog2(),
+                        across & (tiles_in_span - 1),
+                    );
+                    spans * self.leading + within * 16 + deep * self.stride
+                }
+            };
+        let (phase, mut rows) = (self.base_offset * 128, [0; 8]);
+        for (row, offset) in (0..).zip(&mut rows) {
+            let address = self.swizzle.apply((first + row * span).wrapping_sub(phase));
+            *offset = address.wrapping_add(phase).wrapping_sub(SHARED_START);
+        }
+        rows
+    }
+
+    #[inline(always)]
+    fn tile(self, cx: &mut Context, across: u32, deep: u32, issued: u32) -> Outcome<Row> {
+        let rows = self.rows(across, deep);
+        let last = rows.iter().fold(0, |last, &row| row.max(last));
+        if last as usize + 16 > cx.shared.len() {
+            let address = u64::from_words(last.wrapping_add(SHARED_START), SHARED_WINDOW);
+            return Err(cx.bad_address(0, address, 16, Access::Read));
+        }
+        if cx.block.sanitizer.is_some() {
+            cx.late_read(0, rows.into_iter(), issued)?;
+        }
+        let tile = read_tile(cx.shared, &rows);
+        Ok(if self.is_transposed {
+            transposed(&tile)
+        } else {
+            tile
+        })
+    }
+}
+
+#[inline(always)]
+fn token(serial: u32, index: usize) -> Row {
+    let mut row = Row::splat(TOKEN);
+    row[1] |= serial;
+    row[2] |= index as u32;
+    row
+}
+
+/// The serial number and register index in a token.
+#[inline(always)]
+fn read_token(row: &Row) -> Option<(u32, usize)> {
+    let (serial, index) = (row[1] % SERIALS, (row[2] % SERIALS) as usize);
+    (row[0] == TOKEN && *row == token(serial, index)).then_some((serial, index))
+}
+
+/// Replaces the tokens of finished products with their sums.
+#[inline(always)]
+fn redeem(rows: &mut [Row], finished: &[InFlight]) {
+    for row in rows {
+        if let Some((serial, index)) = read_token(row)
+            && let Some(product) = finished.iter().rfind(|product| product.serial == serial)
+            && let Some(sum) = product.sums.get(index)
+        {
+            *row = *sum;
+        }
+    }
+}
+
+impl ProductQueue {
+    pub fn clear(&mut self) {
+        self.products.clear();
+        self.next_serial = 0;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.products.is_empty()
+    }
+
+    /// The site of the product whose token a row holds.
+    pub fn producer_of(&self, row: &Row) -> Option<u32> {
+        let (serial, _) = read_token(row)?;
+        self.products
+            .iter()
+            .find(|p| p.serial == serial)
+            .map(|p| p.site)
+    }
+}
+
+pub fn wgmma(d: &mut Decoder) -> Decoded {
+    let chip = d.symbols.chip;
+    if (chip.capability, chip.suffix) != (90, Some('a')) {
+        return Err(Reject::Invalid("it needs .target sm_90a".into()));
+    }
+    take_whole_warp(d)?;
+    match d.take_required(&["fence", "commit_group", "wait_group", "mma_async"])? {
+        "fence" => {}
+        "commit_group" => d.emit(|cx, _| {
+            cx.warp
+                .products
+                .products
+                .iter_mut()
+                .for_each(|product| product.age += 1);
+            Ok(())
+        }),
+        "wait_group" => {
+            let newest = d.immediate(0)? as u32;
+            d.emit(move |cx, _| {
+                let products = cx.warp.products.products.iter();
+                finish(
+                    cx,
+                    products.take_while(|product| product.age > newest).count(),
+                )
+            });
+        }
+        _ => issue(d)?,
+    }
+    Ok(())
+}
+
+fn issue(d: &mut Decoder) -> Decoded {
+    let [m, n, k] = take_shape(d)?;
+    let (ty, a, b) = (d.take_type()?, Element::take(d)?, Element::take(d)?);
+    if m != 64 || n % 8 != 0 || !(8..=256).contains(&n) || k != 2 * a.tile_depth() || a.bits() < 8 {
+        return Err(Reject::Unsupported);
+    }
+    let count = n / 8 * Product::registers(ty);
+    let (inputs, results) = (d.sources(0, count, ty)?, d.results(0, count)?);
+    let a_is_shared = !matches!(d.operand(1)?, Operand::List(_));
+    let a_registers = d.sources(1, if a_is_shared { 1 } else { 4 }, Type::B64)?;
+    let (b_descriptor, adds_c) = (d.source(2, Type::B64)?, d.source(3, Type::Pred)?);
+    let negates = ty != Type::S(32) && d.immediate(4)?.wrapping_mul(d.immediate(5)?) < 0;
+    let (transposes_a, transposes_b) = match (a.bits(), a_is_shared) {
+        (16, true) => (d.immediate(6)? != 0, d.immediate(7)? != 0),
+        (16, false) => (false, d.immediate(6)? != 0),
+        _ => (false, false),
+    };
+    let saturates = d.take("satfinite");
+    let product = Product {
+        a,
+        b,
+        c: ty,
+        d: ty,
+        saturates,
+        negates,
+    }
+    .check()?;
+    d.forwards = true;
+    d.emit_vectorised(
+        #[inline(always)]
+        move |cx, lanes| {
+            require_whole_warp(cx, lanes)?;
+            if cx.actor.warp | 3 >= cx.block.live.len() {
+                return Err(cx.illegal(lanes, "wgmma needs all four warps of a warpgroup"));
+            } else if cx.warp.products.products.len() == MAX_IN_FLIGHT {
+                finish(cx, 1)?;
+            }
+            let issued = cx.issue_time();
+            let (queue, registers) = (&mut cx.warp.products, &mut cx.registers);
+            let row = |reg: &Reg| *registers.row(reg.low);
+            let a = match a_registers[..] {
+                [descriptor] => {
+                    Factor::Shared(Matrix::new(registers.get(descriptor, 0), transposes_a))
+                }
+                _ => Factor::Registers(Box::new(std::array::from_fn(|i| row(&a_registers[i])))),
+            };
+            let b = Matrix::new(registers.get(b_descriptor, 0), transposes_b);
+            let mut sums = queue.spare.pop().unwrap_or_default();
+            sums.clear();
+            let adds_c: bool = registers.get(adds_c, 0);
+            for input in &inputs {
+                sums.push(row(if adds_c { input } else { &Reg::ZERO }));
+            }
+            let (serial, site) = (queue.next_serial, cx.actor.site);
+            queue.next_serial = (serial + 1) % SERIALS;
+            queue.products.push_back(InFlight {
+                product,
+                a,
+                b,
+                sums,
+                serial,
+                age: 0,
+                site,
+                issued,
+            });
+            for (index, result) in results.iter().enumerate() {
+                registers.set_row(result.low, ALL_LANES, &token(serial, index));
+            }
+            Ok(())
+        },
+    );
+    Ok(())
+}
+
+/// Computes the oldest `count` products.
+fn finish(cx: &mut Context, count: usize) -> Outcome {
+    let mut finished: Vec<_> = cx.warp.products.products.drain(..count).collect();
+    let warp = cx.actor.warp;
+    for index in 0..count {
+        let (earlier, rest) = finished.split_at_mut(index);
+        let product = &mut rest[0];
+        cx.on_behalf_of(
+            Actor {
+                warp,
+                site: product.site,
+            },
+            |cx| {
+                simd::run(
+                    #[inline(always)]
+                    || {
+                        redeem(&mut product.sums, earlier);
+                        product.run(cx)
+                    },
+                )
+            },
+        )?;
+    }
+    let queue = &mut cx.warp.products;
+    let waiting = queue
+        .products
+        .iter_mut()
+        .map(|product| &mut product.sums[..]);
+    for rows in waiting.chain([&mut *cx.registers.0]) {
+        simd::run(
+            #[inline(always)]
+            || redeem(rows, &finished),
+        );
+    }
+    queue
+        .spare
+        .extend(finished.into_iter().map(|product| product.sums));
+    Ok(())
+}
+
+impl InFlight {
+    #[inline(always)]
+    fn run(&mut self, cx: &mut Context) -> Outcome {
+        let mut a = [Row::splat(0); 4];
+        for (index, tile) in (0..).zip(&mut a) {
+            *tile = match &self.a {
+                Factor::Registers(tiles) => tiles[index as usize],
+                Factor::Shared(matrix) => {
+                    let across = cx.actor.warp as u32 % 4 * 2 + index % 2;
+                    matrix.tile(cx, across, index / 2, self.issued)?
+                }
+            };
+        }
+        let (mut b, mut sums) = ([Row::splat(0); 2], [Row::splat(0); 4]);
+        for (across, rows) in (0..).zip(self.sums.chunks_mut(Product::registers(self.product.d))) {
+            for (deep, tile) in (0..).zip(&mut b) {
+                *tile = self.b.tile(cx, across, deep, self.issued)?;
+            }
+            sums.iter_mut()
+                .zip(&*rows)
+                .for_each(|(sum, row)| *sum = *row);
+            let tiles = [[&a[0], &a[1], &b[0]], [&a[2], &a[3], &b[1]]];
+            self.product.run(tiles.into_iter(), &mut sums);
+            rows.iter_mut()
+                .zip(&sums)
+                .for_each(|(row, sum)| *row = *sum);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! Executes PTX on the CPU, so that CUDA kernels run, are checked for faults and are profiled on
+//! a machine with no GPU.
+//!
+//! The crate knows PTX and the limits of NVIDIA's chips. It must not know of LLVM, of MLIR or of
+//! how a kernel was compiled: it takes the text that ptxas takes.
+//!
+//! A module goes through `ptx` (text to syntax), then `decode` and `isa` (each instruction to a
+//! closure over whole warps), and `exec` runs the closures. `sanitize` and `profile` watch.
+
+#![deny(unsafe_code)]
+
+mod decode;
+mod device;
+mod error;
+mod exec;
+mod isa;
+mod launch;
+mod memory;
+mod module;
+mod number;
+mod profile;
+mod ptx;
+mod sanitize;
+mod tensor_map;
+
+pub use device::{Device, Options};
+pub use error::{Error, Fault, FaultKind, Location, SourceLocation};
+pub use launch::Launch;
+pub use module::{Kernel, Module};
+pub use profile::{Counters, KernelProfile, LineProfile, Profile};
+pub use tensor_map::{Swizzle, TensorElement, TensorMap};

@@ -1,0 +1,201 @@
+//! The device's address space, and its global memory.
+//!
+//! The high word of a generic address says what it points into: a window onto one of the small
+//! state spaces, or an allocation. Allocations lie far apart, so that a stray address is never
+//! inside another buffer, and an error can name the buffer that it strayed from.
+
+mod bytes;
+
+use std::collections::VecDeque;
+
+pub use bytes::{Bytes, POISON, Plain, Storage};
+
+use crate::{Error, FaultKind, ptx::Space, sanitize::GlobalShadow};
+
+pub const SHARED_WINDOW: u32 = 1;
+pub const LOCAL_WINDOW: u32 = 2;
+pub const PARAM_WINDOW: u32 = 3;
+/// The low word of a function's address is its index.
+pub const FUNCTION_WINDOW: u32 = 4;
+
+/// As on a GPU, the first KiB of shared memory is the system's.
+pub const SHARED_START: u32 = 1024;
+
+/// Each allocation starts in the middle of a slot of its own.
+const SLOT_BITS: u32 = 38;
+const HALF_SLOT: u64 = 1 << (SLOT_BITS - 1);
+/// So many freed slots stay unused, to catch late accesses.
+const QUARANTINE: usize = 1 << 16;
+
+/// The high word of a generic address into `space`, if that space has a window.
+pub fn window(space: Space) -> Option<u32> {
+    match space {
+        Space::Shared => Some(SHARED_WINDOW),
+        Space::Local => Some(LOCAL_WINDOW),
+        Space::Param => Some(PARAM_WINDOW),
+        Space::Generic | Space::Global | Space::Const => None,
+    }
+}
+
+pub struct Allocation {
+    pub address: u64,
+    pub storage: Storage,
+    /// Present when faults are looked for.
+    pub shadow: Option<GlobalShadow>,
+}
+
+pub struct GlobalMemory {
+    /// `None` once freed. Slot 0 holds null and the windows.
+    slots: Vec<Option<Allocation>>,
+    freed: VecDeque<usize>,
+    free_bytes: u64,
+    sanitize: bool,
+}
+
+impl GlobalMemory {
+    pub fn new(bytes: u64, sanitize: bool) -> Self {
+        Self {
+            slots: vec![None],
+            freed: VecDeque::new(),
+            free_bytes: bytes.min(HALF_SLOT),
+            sanitize,
+        }
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        self.free_bytes
+    }
+
+    pub fn allocate(&mut self, requested: u64) -> Result<u64, Error> {
+        let free = self.free_bytes;
+        let fits = requested <= free && self.slots.len() < 1 << (63 - SLOT_BITS);
+        let storage = fits.then(|| Storage::try_poisoned(requested as usize));
+        let storage = storage.flatten();
+        let storage = storage.ok_or(Error::OutOfMemory { requested, free })?;
+        let reusable = (self.freed.len() > QUARANTINE).then(|| self.freed.pop_front());
+        let slot = reusable.flatten().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() - 1
+        });
+        let address = ((slot as u64) << SLOT_BITS) + HALF_SLOT;
+        self.free_bytes -= requested;
+        self.slots[slot] = Some(Allocation {
+            address,
+            storage,
+            shadow: self.sanitize.then(|| GlobalShadow::new(requested as usize)),
+        });
+        Ok(address)
+    }
+
+    pub fn free(&mut self, address: u64) -> Result<(), Error> {
+        self.free_bytes += self.starting_at(address)?.storage.bytes().len() as u64;
+        self.slots[slot_of(address)] = None;
+        self.freed.push_back(slot_of(address));
+        Ok(())
+    }
+
+    pub fn discard(&mut self, address: u64) -> Result<(), Error> {
+        let allocation = self.starting_at(address)?;
+        let bytes = allocation.storage.as_mut_slice();
+        bytes.fill(POISON);
+        if let Some(shadow) = &mut allocation.shadow {
+            *shadow = GlobalShadow::new(bytes.len());
+        }
+        Ok(())
+    }
+
+    fn starting_at(&mut self, address: u64) -> Result<&mut Allocation, Error> {
+        let slot = self.slots.get_mut(slot_of(address));
+        let allocation = slot.and_then(Option::as_mut);
+        allocation.filter(|a| a.address == address).ok_or_else(|| {
+            Error::invalid_value(format!("no live allocation starts at {address:#x}"))
+        })
+    }
+
+    /// The live allocation that `address` is in or near.
+    #[inline(always)]
+    pub fn near(&self, address: u64) -> Option<&Allocation> {
+        self.slots.get(slot_of(address))?.as_ref()
+    }
+
+    /// The allocation that holds a range, and the range's offset in it.
+    pub fn locate(&self, address: u64, bytes: u64) -> Option<(&Allocation, usize)> {
+        let allocation = self.near(address)?;
+        let offset = address.checked_sub(allocation.address)?;
+        let fits = offset.checked_add(bytes)? <= allocation.storage.bytes().len() as u64;
+        fits.then_some((allocation, offset as usize))
+    }
+
+    /// Why [`Self::locate`] fails; `access` is "read" or the like.
+    pub fn explain(&self, access: &str, address: u64, bytes: u64) -> (FaultKind, String) {
+        let what = format!("{access} of {bytes} bytes");
+        if let Some(allocation) = self.near(address) {
+            let offset = address.wrapping_sub(allocation.address) as i64;
+            let length = allocation.storage.bytes().len();
+            let place = format!("offset {offset} of a buffer of {length} bytes");
+            let message = format!("out-of-bounds {what} at {place}");
+            (FaultKind::OutOfBounds, message)
+        } else if (1..self.slots.len()).contains(&slot_of(address)) {
+            let message = format!("use after free: {what} at {address:#x}");
+            (FaultKind::UseAfterFree, message)
+        } else {
+            let message = format!("out-of-bounds {what} at {address:#x}, which is in no buffer");
+            (FaultKind::OutOfBounds, message)
+        }
+    }
+
+    fn host_offset(&self, access: &str, address: u64, bytes: u64) -> Result<usize, Error> {
+        let offset = self.locate(address, bytes).map(|(_, offset)| offset);
+        offset.ok_or_else(|| Error::invalid_value(self.explain(access, address, bytes).1))
+    }
+
+    pub fn host_read(&self, address: u64, destination: &mut [u8]) -> Result<(), Error> {
+        let length = destination.len();
+        if length > 0 {
+            let offset = self.host_offset("read", address, length as u64)?;
+            let source = self.near(address).expect("it was located").storage.bytes();
+            source.slice(offset, length).copy_to_slice(destination);
+        }
+        Ok(())
+    }
+
+    /// A range that the caller will fill.
+    pub fn host_write(&mut self, address: u64, bytes: u64) -> Result<&mut [u8], Error> {
+        if bytes == 0 {
+            return Ok(&mut []);
+        }
+        let offset = self.host_offset("write", address, bytes)?;
+        let range = offset..offset + bytes as usize;
+        let allocation = self.starting_at(address - offset as u64)?;
+        if let Some(shadow) = &mut allocation.shadow {
+            shadow.host_write(range.clone());
+        }
+        Ok(&mut allocation.storage.as_mut_slice()[range])
+    }
+
+    /// The copy counts as initialised, whatever its source was.
+    pub fn copy(&mut self, to: u64, from: u64, bytes: u64) -> Result<(), Error> {
+        if bytes > 0 {
+            self.host_offset("read", from, bytes)?;
+            self.host_write(to, bytes)?;
+            let [to, from] = [to, from].map(|address| {
+                let (allocation, offset) = self.locate(address, bytes).expect("it was located");
+                allocation.storage.bytes().slice(offset, bytes as usize)
+            });
+            to.copy_from(from);
+        }
+        Ok(())
+    }
+
+    pub fn finish_launch(&mut self) {
+        if self.sanitize {
+            let shadows = self.slots.iter_mut().flatten().flat_map(|a| &mut a.shadow);
+            shadows.for_each(GlobalShadow::finish_launch);
+        }
+    }
+}
+
+#[inline(always)]
+fn slot_of(address: u64) -> usize {
+    (address >> SLOT_BITS) as usize
+}

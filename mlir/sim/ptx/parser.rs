@@ -1,0 +1,218 @@
+//! Parses a module's directives and declarations.
+
+use super::{
+    Function, Initialiser, Literal, Module, Space, Type, Variable, body::parse_body, lexer::Tokens,
+};
+use crate::Error;
+
+/// No state space holds more, and sums of sizes stay far from overflow.
+const MAX_VARIABLE_BYTES: u64 = 1 << 36;
+
+pub fn parse(text: &str) -> Result<Module<'_>, Error> {
+    let tokens = &mut Tokens::new(text);
+    let mut module = Module::default();
+    tokens.expect(".version")?;
+    tokens.literal()?;
+    tokens.expect(".target")?;
+    module.target = tokens.name()?;
+    while tokens.eat(",") {
+        tokens.name()?;
+    }
+    tokens.expect(".address_size")?;
+    tokens.expect("64")?;
+    while !tokens.peek().is_empty() {
+        let is_extern = tokens.eat(".extern");
+        while tokens.eat(".visible") || tokens.eat(".weak") || tokens.eat(".common") {}
+        if tokens.eat(".file") {
+            let (number, path) = file(tokens)?;
+            module.files.insert(number, path);
+        } else if tokens.eat(".section") {
+            tokens.skip_past("}")?;
+        } else if tokens.eat(".pragma") {
+            tokens.skip_past(";")?;
+        } else if matches!(tokens.peek(), ".entry" | ".func") {
+            module.functions.extend(function(tokens)?);
+        } else {
+            module.variables.extend(variables(tokens, is_extern)?);
+        }
+    }
+    Ok(module)
+}
+
+fn file(tokens: &mut Tokens) -> Result<(u32, String), Error> {
+    let number = tokens.integer()?;
+    let mut path = std::path::PathBuf::from(tokens.string()?);
+    if tokens.peek().starts_with('"') {
+        path.push(tokens.string()?);
+    }
+    tokens.skip_line();
+    Ok((number, path.to_string_lossy().into_owned()))
+}
+
+/// `None` for a declaration.
+fn function<'a>(tokens: &mut Tokens<'a>) -> Result<Option<Function<'a>>, Error> {
+    let mut function = Function {
+        line: tokens.line(),
+        is_kernel: tokens.advance() == ".entry",
+        ..Function::default()
+    };
+    function.results = parameters(tokens)?;
+    function.name = tokens.name()?;
+    function.parameters = parameters(tokens)?;
+    while tokens.peek().starts_with('.') {
+        let bounds = &mut function.bounds;
+        match tokens.advance() {
+            ".maxntid" => bounds.largest_block = Some(sizes(tokens)?),
+            ".reqntid" => bounds.required_block = Some(sizes(tokens)?),
+            ".reqnctapercluster" => bounds.required_cluster = Some(sizes(tokens)?),
+            ".minnctapersm" | ".maxnctapersm" | ".maxnreg" | ".maxclusterrank" => {
+                tokens.literal()?;
+            }
+            ".noreturn" | ".explicitcluster" => {}
+            ".pragma" => tokens.skip_past(";")?,
+            unknown => {
+                let message = format!("the simulator does not support the directive `{unknown}`");
+                return Err(Error::invalid_ptx(function.line, message));
+            }
+        }
+    }
+    if tokens.eat(";") {
+        return Ok(None);
+    }
+    parse_body(tokens, &mut function)?;
+    Ok(Some(function))
+}
+
+fn sizes(tokens: &mut Tokens) -> Result<[u32; 3], Error> {
+    let mut sizes = [tokens.integer()?, 1, 1];
+    for size in &mut sizes[1..] {
+        if tokens.eat(",") {
+            *size = tokens.integer()?;
+        }
+    }
+    Ok(sizes)
+}
+
+fn parameters<'a>(tokens: &mut Tokens<'a>) -> Result<Vec<Variable<'a>>, Error> {
+    if !tokens.eat("(") {
+        return Ok(Vec::new());
+    }
+    tokens.list(")", |tokens| match tokens.peek() {
+        ".param" => Attributes::parse(tokens)?.variable(tokens, false),
+        _ => Err(tokens.expected("`.param`")),
+    })
+}
+
+/// A declaration such as `.shared .align 4 .b8 a[16], b[16];`.
+pub fn variables<'a>(tokens: &mut Tokens<'a>, is_extern: bool) -> Result<Vec<Variable<'a>>, Error> {
+    let attributes = Attributes::parse(tokens)?;
+    tokens.list(";", |tokens| attributes.variable(tokens, is_extern))
+}
+
+/// What a declaration says before its names.
+struct Attributes {
+    space: Space,
+    ty: Type,
+    vector_length: u64,
+    align: Option<u32>,
+}
+
+impl Attributes {
+    fn parse(tokens: &mut Tokens) -> Result<Self, Error> {
+        let space = tokens.peek().strip_prefix('.').and_then(Space::named);
+        let space = space.ok_or_else(|| tokens.expected("a declaration"))?;
+        tokens.advance();
+        let (mut ty, mut vector_length, mut align, mut is_pointer) = (None, 1, None, false);
+        while let Some(word) = tokens.peek().strip_prefix('.') {
+            let unknown = tokens.expected("a type");
+            tokens.advance();
+            match word {
+                "v2" => vector_length = 2,
+                "v4" => vector_length = 4,
+                "attribute" => tokens.skip_past(")")?,
+                // What follows `.ptr` describes the memory pointed to.
+                "ptr" => is_pointer = true,
+                "align" if is_pointer => drop(tokens.integer::<u32>()?),
+                _ if is_pointer && Space::named(word).is_some() => {}
+                "align" => align = Some(tokens.integer()?),
+                _ => ty = Some(Type::named(word).ok_or(unknown)?),
+            }
+        }
+        if align.is_some_and(|align: u32| !align.is_power_of_two()) {
+            let message = "an alignment must be a power of two";
+            return Err(Error::invalid_ptx(tokens.line(), message));
+        }
+        Ok(Self {
+            space,
+            ty: ty.ok_or_else(|| tokens.expected("a type"))?,
+            vector_length,
+            align,
+        })
+    }
+
+    fn variable<'a>(
+        &self,
+        tokens: &mut Tokens<'a>,
+        is_extern: bool,
+    ) -> Result<Variable<'a>, Error> {
+        let (line, name) = (tokens.line(), tokens.name()?);
+        let scalar_bytes = u64::from(self.ty.bytes());
+        let element_bytes = scalar_bytes * self.vector_length;
+        let mut bytes = Some(element_bytes);
+        while tokens.eat("[") {
+            let length = tokens.list("]", Tokens::integer::<u64>)?.pop();
+            bytes = bytes.zip(length).map(|(a, b)| a.saturating_mul(b));
+        }
+        let initialiser = match tokens.eat("=") {
+            true => initialiser(tokens)?,
+            false => Vec::new(),
+        };
+        let initialised = initialiser.len() as u64 * scalar_bytes;
+        let bytes = bytes.or((initialised > 0).then_some(initialised));
+        if bytes.is_some_and(|bytes| !(initialised..=MAX_VARIABLE_BYTES).contains(&bytes)) {
+            let message = format!("`{name}` is too large, or smaller than its initialiser");
+            return Err(Error::invalid_ptx(line, message));
+        }
+        Ok(Variable {
+            name,
+            space: self.space,
+            ty: self.ty,
+            align: self.align.map_or(element_bytes, u64::from),
+            bytes,
+            is_extern,
+            initialiser,
+            line,
+        })
+    }
+}
+
+fn initialiser<'a>(tokens: &mut Tokens<'a>) -> Result<Vec<Initialiser<'a>>, Error> {
+    match tokens.eat("{") {
+        true => tokens.list("}", element),
+        false => Ok(vec![element(tokens)?]),
+    }
+}
+
+fn element<'a>(tokens: &mut Tokens<'a>) -> Result<Initialiser<'a>, Error> {
+    if tokens.at_name() {
+        return address(tokens, u64::MAX);
+    }
+    match tokens.literal()? {
+        Literal::Integer(mask @ 1..) if tokens.eat("(") => {
+            let address = address(tokens, mask)?;
+            tokens.expect(")").map(|()| address)
+        }
+        literal => Ok(Initialiser::Literal(literal)),
+    }
+}
+
+/// Only global and constant variables can be named here, and their addresses are generic ones.
+fn address<'a>(tokens: &mut Tokens<'a>, mask: u64) -> Result<Initialiser<'a>, Error> {
+    let mut name = tokens.name()?;
+    if name == "generic" && tokens.eat("(") {
+        name = tokens.name()?;
+        tokens.expect(")")?;
+    }
+    let offset = tokens.offset()?;
+    Ok(Initialiser::Address { name, offset, mask })
+}
