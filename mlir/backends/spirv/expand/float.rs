@@ -1,0 +1,117 @@
+//! Ops on floats.
+
+use drykiln_ir::{FloatKind, Result};
+
+use super::conversion::widen;
+use crate::{
+    math::{self, error_function, exponential, inverse, logarithm, power, rounding, trigonometric},
+    rewrite::{Outcome, Site},
+    term::Term,
+};
+
+pub fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
+    let name = site.op.name();
+    let is_basic = matches!(
+        name,
+        "arith.addf"
+            | "arith.subf"
+            | "arith.mulf"
+            | "arith.divf"
+            | "math.fma"
+            | "math.floor"
+            | "math.ceil"
+            | "math.roundeven"
+    );
+    let is_direct = is_basic || matches!(name, "arith.cmpf" | "arith.negf" | "math.absf");
+    if is_direct && site.operand(0).width() >= 32 {
+        return Ok(Outcome::Keep);
+    }
+    if let Some(result) = without_rounding(site) {
+        return Ok(result.into());
+    }
+
+    let x = widen(site.operand(0));
+    let result = match name {
+        _ if is_basic => {
+            let others = (1..site.inputs.len()).map(|index| widen(site.operand(index)));
+            Term::apply(name, &[x].into_iter().chain(others).collect::<Vec<_>>())
+        }
+        "arith.remf" => rounding::remainder(x, widen(site.operand(1))),
+        "math.atan2" => inverse::atan2(x, widen(site.operand(1))),
+        "math.powf" => power::pow(x, widen(site.operand(1))),
+        "math.fpowi" => power::pow_integer(x, site.operand(1)),
+        _ => function_named(name).ok_or_else(|| site.unsupported())?(x),
+    };
+    Ok(result.to_float(site.output()).into())
+}
+
+fn function_named(name: &str) -> Option<fn(Term<'_>) -> Term<'_>> {
+    Some(match name.strip_prefix("math.")? {
+        "acos" => inverse::acos,
+        "acosh" => inverse::acosh,
+        "asin" => inverse::asin,
+        "asinh" => inverse::asinh,
+        "atan" => inverse::atan,
+        "atanh" => inverse::atanh,
+        "cbrt" => power::cbrt,
+        "cos" => trigonometric::cos,
+        "cosh" => exponential::cosh,
+        "erf" => error_function::erf,
+        "erfc" => error_function::erfc,
+        "exp" => exponential::exp,
+        "exp2" => exponential::exp2,
+        "expm1" => exponential::expm1,
+        "log" => logarithm::log,
+        "log10" => logarithm::log10,
+        "log1p" => logarithm::log1p,
+        "log2" => logarithm::log2,
+        "round" => rounding::round,
+        "rsqrt" => |x| 1.0 / math::sqrt(x),
+        "sin" => trigonometric::sin,
+        "sinh" => exponential::sinh,
+        "sqrt" => math::sqrt,
+        "tan" => trigonometric::tan,
+        "tanh" => exponential::tanh,
+        "trunc" => rounding::trunc,
+        _ => return None,
+    })
+}
+
+/// The ops that test their operands, choose one, or change only its sign.
+fn without_rounding<'c>(site: &Site<'c>) -> Option<Term<'c>> {
+    let (x, y) = (site.operand(0), || site.operand(1));
+    let bits = |x: Term<'c>| x.bits().resize(x.width().max(32));
+    let from_bits = |bits: Term<'c>| bits.resize(x.width()).reinterpret(x.ty());
+    let sign = 1_i64 << (x.width() - 1);
+    let magnitude = || bits(x) & !sign;
+    let infinity = || bits(x.constant(f64::INFINITY));
+    // Vulkan's FMax and FMin are undefined for NaN, and may take either zero.
+    let exceeds = |a: Term<'c>, b: Term<'c>| {
+        let (a, b) = (widen(a), widen(b));
+        a.gt(b) | (a.equals(b) & b.has_sign())
+    };
+    Some(match site.op.name() {
+        "arith.cmpf" => widen(x).compare(site.predicate()?, widen(y())),
+        "arith.negf" => from_bits(bits(x) ^ sign),
+        "math.absf" => from_bits(magnitude()),
+        "math.copysign" => from_bits(magnitude() | (bits(y()) & sign)),
+        "arith.maximumf" => (exceeds(x, y()) | widen(x).is_nan()).select(x, y()),
+        "arith.minimumf" => (exceeds(y(), x) | widen(x).is_nan()).select(x, y()),
+        "arith.maxnumf" => (widen(x).gt(widen(y())) | widen(y()).is_nan()).select(x, y()),
+        "arith.minnumf" => (widen(x).lt(widen(y())) | widen(y()).is_nan()).select(x, y()),
+        "math.isnan" => magnitude().gt(infinity()),
+        "math.isinf" => magnitude().equals(infinity()),
+        "math.isfinite" => magnitude().lt(infinity()),
+        "math.isnormal" => {
+            let fraction_bits = match x.ty().float_kind()? {
+                FloatKind::BF16 => 7,
+                FloatKind::F16 => 10,
+                FloatKind::F32 => 23,
+                FloatKind::F64 => 52,
+            };
+            let magnitude = magnitude();
+            magnitude.lt(infinity()) & (magnitude >> fraction_bits).differs(0)
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,45 @@
+//! The error function and its complement.
+
+use super::{
+    by_precision,
+    coefficients::{DOUBLE, SINGLE},
+    double_word::DoubleWord,
+    exponential::exp_of_sum,
+    polynomial,
+};
+use crate::term::Term;
+
+/// Polynomials for one precision, constant term first.
+pub(super) struct ErfTables {
+    /// Where `erf` rounds to 1.
+    pub saturation: f64,
+    /// Where `erfc` rounds to 0.
+    pub underflow: f64,
+    /// `erf(x) / x - 1` in `x^2`, up to 1.
+    pub near_zero: &'static [f64],
+    /// The eighth root of `erfc(x)` from 1 to `saturation`, in the distance from their middle.
+    pub tail: &'static [f64],
+    /// `(1 + 2x) e^(x^2) erfc(x) - 1` in `(x - 4) / (x + 4)`.
+    pub scaled_erfc: &'static [f64],
+}
+
+/// GELU calls this for every element, so it takes neither an exponential nor a division.
+pub fn erf(x: Term<'_>) -> Term<'_> {
+    let tables = by_precision(x, SINGLE, DOUBLE);
+    let a = x.abs().at_most(tables.saturation);
+    let near_zero = a.mul_add(polynomial(a * a, tables.near_zero.iter().copied()), a);
+    let middle = (1.0 + tables.saturation) / 2.0;
+    let root = polynomial(a - middle, tables.tail.iter().copied());
+    let complement = (0..3).fold(root, |power, _| power * power);
+    a.lt(1.0).select(near_zero, 1.0 - complement).signed_as(x)
+}
+
+pub fn erfc(x: Term<'_>) -> Term<'_> {
+    let tables = by_precision(x, SINGLE, DOUBLE);
+    let a = x.abs().at_most(tables.underflow);
+    let t = (a - 4.0) / (a + 4.0);
+    let scaled = polynomial(t, tables.scaled_erfc.iter().copied()) + 1.0;
+    let exponent = DoubleWord::product(a, -a);
+    let result = scaled / a.mul_add(2.0, 1.0) * exp_of_sum(exponent.high, exponent.low);
+    (result.unless(x.lt(0.0), 2.0 - result)).unless(x.equals(0.0), 1.0)
+}

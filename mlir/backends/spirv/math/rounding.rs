@@ -1,0 +1,34 @@
+//! Rounding to whole numbers, and the exact remainder.
+
+use super::{Format, integer_parts, scale};
+use crate::term::Term;
+
+pub fn trunc(x: Term<'_>) -> Term<'_> {
+    x.abs().floor().signed_as(x)
+}
+
+/// Halves go away from zero.
+pub fn round(x: Term<'_>) -> Term<'_> {
+    let under_half = 0.5 - Format::of(x).epsilon() / 4.0;
+    (x.abs() + under_half).floor().signed_as(x)
+}
+
+/// C's `fmod`, by long division of the significands. Vulkan's is `x - y * trunc(x / y)`, which
+/// loses every digit when the quotient is large.
+pub fn remainder<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
+    let (dividend, x_exponent) = integer_parts(x);
+    let (divisor, y_exponent) = integer_parts(y);
+    let divisor = divisor.at_least(1);
+    let (gap, step) = (
+        x_exponent - y_exponent,
+        x.width() - Format::of(x).fraction_bits - 1,
+    );
+    let first = dividend.remainder_unsigned(divisor);
+    let [rest] = gap.repeat(step, [first], |done, [rest]| {
+        [(rest << (gap - done).at_most(step)).remainder_unsigned(divisor)]
+    });
+    scale(rest.to_float(x.ty()), y_exponent)
+        .signed_as(x)
+        .unless(x.abs().lt(y.abs()), x)
+        .unless(!(x.is_finite() & y.abs().gt(0.0)), f64::NAN)
+}
