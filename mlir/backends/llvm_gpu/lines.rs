@@ -6,7 +6,10 @@ use drykiln_ir::{Location, Module, Position, Result};
 
 pub(crate) fn attach(module: &mut Module<'_>) -> Result<()> {
     let context = module.context();
-    let plain = |at: &Position| Location::new(context, &at.file, at.line, at.column);
+    let plain = |at: &Position| {
+        // ptxas ends a string at a quote, escaped or not.
+        Location::new(context, &at.file.replace('"', "'"), at.line, at.column)
+    };
     for function in module.body().operations() {
         let Some(home) = function.location().position() else {
             continue;

@@ -22,7 +22,7 @@ pub fn finish(module: &mut Module<'_>, target: &Target, dialect: &str) -> Result
     check_converted(module, target, dialect)?;
     for op in module.body().operations() {
         if op.attribute("addr_space").and_then(Attribute::as_int) == Some(SHARED) {
-            raise_alignment(op, 16);
+            declare_shared(op)?;
         } else if GpuFunc(op).is_scheduled() {
             op.walk().into_iter().for_each(align_vector_access);
         }
@@ -41,6 +41,17 @@ fn check_converted(module: &Module<'_>, target: &Target, dialect: &str) -> Resul
         ))),
         None => Ok(()),
     }
+}
+
+fn declare_shared(global: Operation<'_>) -> Result<()> {
+    raise_alignment(global, 16);
+    // Upstream defines dynamic shared memory as an empty array, whose size LLVM would believe.
+    let name = global.symbol_name().unwrap_or_default();
+    if name.starts_with("__dynamic_shmem__") {
+        let external = Attribute::parse(global.context(), "#llvm.linkage<external>")?;
+        global.set_attribute("linkage", external);
+    }
+    Ok(())
 }
 
 /// Upstream assumes only that a vector is aligned as its elements are, and LLVM would split it.
