@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[2]
 _PROGRAMS = {
     "drykiln": "tools/drykiln/drykiln",
     "drykiln-run": "tools/run/drykiln-run",
-    "libdrykiln_runtime.so": "mlir/runtime/libdrykiln_runtime.so",
+    "libdrykiln_runtime.so": "mlir/runtime/capi/libdrykiln_runtime.so",
 }
 
 

@@ -108,9 +108,7 @@ class Case:
             if want.shape != type_.shape:
                 raise ValueError(f"{self.name} expects {want.shape} for {type_}")
             try:
-                problem = mismatch(
-                    type_.load(path), want, type_.element, self.tolerance
-                )
+                problem = mismatch(type_.load(path), want, type_.element, self.tolerance)
             except (OSError, EOFError, ValueError) as error:
                 problem = str(error)
             if problem:

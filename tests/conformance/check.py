@@ -37,10 +37,8 @@ class Checker:
             return
         library = folder / "library.so"
         compile_ = (self.drykiln, "compile", source, "--target", target)
-        needs_cuda = case.needs_libdevice and self.device.is_nvidia
-        if needs_cuda and not has_cuda(self.drykiln):
-            refusal = execute(*compile_, "-o", library)
-            _require_error(refusal, "--config=cuda", [library])
+        if refusal := self._refusal(case):
+            _require_error(execute(*compile_, "-o", library), refusal, [library])
             return
         succeed(*compile_, "-o", library)
         if self.device.option == "vulkan":
@@ -49,6 +47,14 @@ class Checker:
                 succeed(self.spirv_val, "--target-env", "vulkan1.1", module)
         run(case, self.device, [self.drykiln, "run", library], folder, self.seed)
         self._check_kernels(case, library)
+
+    def _refusal(self, case: Case) -> str | None:
+        """What the error must name, if this build cannot compile the case for this target."""
+        if self.device.is_nvidia and case.needs_libdevice and not has_cuda(self.drykiln):
+            return "--config=cuda"
+        if self.device.target == "vulkan-minimal" and "xf64>" in case.program():
+            return "f64"
+        return None
 
     def _check_kernels(self, case: Case, library: Path) -> None:
         most, schedule = case.directive("KERNELS"), case.directive("SCHEDULE")
@@ -70,9 +76,7 @@ def write_source(case: Case, folder: Path) -> Path:
     return source
 
 
-def run(
-    case: Case, device: Device, command: list[str | Path], folder: Path, seed: int
-) -> None:
+def run(case: Case, device: Device, command: list[str | Path], folder: Path, seed: int) -> None:
     """Gives `command` the options of `drykiln run`, and judges what it does."""
     inputs = case.inputs(seed)
     outputs = case.output_paths(folder)

@@ -3,7 +3,7 @@
 load("//mlir:build_defs.bzl", "requires_backend")
 load("//third_party/python:defs.bzl", "py_binary", "py_test")
 
-_DRIVER = "//mlir/sim_driver:libcuda.so"
+_DRIVER = "//mlir/runtime/sim_driver"
 _SPIRV_VAL = "//third_party/vulkan:spirv-val"
 _VULKAN = [_SPIRV_VAL, "//third_party/vulkan:lavapipe", "//third_party/vulkan:validation_layer"]
 
@@ -29,8 +29,8 @@ def device_tests(name, args = [], **kwargs):
         )
 
     test("cpu")
-    for device in ("lavapipe", "vulkan"):
+    for device in ("lavapipe", "vulkan", "vulkan-minimal"):
         test(device, _VULKAN, env = spirv_val, target_compatible_with = requires_backend("spirv"))
     nvidia = {"tags": ["cuda"], "target_compatible_with": requires_backend("nvptx")}
     test("sim", **nvidia)
-    test("cuda", [_DRIVER], ["--driver", "$(rootpath %s)" % _DRIVER], **nvidia)
+    test("cuda", [_DRIVER], ["--driver", _DRIVER.removeprefix("//")], **nvidia)

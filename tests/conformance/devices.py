@@ -38,6 +38,7 @@ DEVICES = {
     "cpu": Device("cpu", None),
     "lavapipe": Device("vulkan", "lavapipe", _VALIDATED),
     "vulkan": Device("vulkan", "vulkan", _VALIDATED),
+    "vulkan-minimal": Device("vulkan", "vulkan-minimal", _VALIDATED),
     "sim": Device("sim", "sm_80"),
     "cuda": Device("cuda", "sm_80"),
 }
@@ -83,8 +84,7 @@ def has_cuda(drykiln: Path) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "copy.mlir")
         source.write_text(
-            "func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> "
-            "{ return %x : tensor<8xf32> }"
+            "func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> { return %x : tensor<8xf32> }"
         )
         options = ("--target", "sm_80", "--emit", "cubin", "-o", f"{folder}/out")
         process = execute(drykiln, "compile", source, *options)

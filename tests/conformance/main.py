@@ -16,7 +16,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--spirv-val", default=os.environ.get("SPIRV_VAL", "spirv-val"))
     add("--device", action="append", choices=DEVICES, help="default: all but cuda")
     add("--chip", help="the target of sim and cuda, in place of sm_80")
-    add("--driver", type=path, help="a libcuda.so for cuda, in place of the system's")
+    add("--driver", type=path, metavar="DIR", help="holds a libcuda.so to use for cuda")
     add("--seed", type=int, default=0, help="of the inputs")
     add("--jobs", type=int, default=suite.CORES)
     add("--keep", type=path, metavar="DIR", help="keep sources, inputs and outputs")
@@ -29,7 +29,7 @@ def checkers(args: argparse.Namespace) -> dict[str, Checker]:
         if args.chip and device.is_nvidia:
             device = dataclasses.replace(device, target=args.chip)
         if args.driver and name == "cuda":
-            search = {"LD_LIBRARY_PATH": str(args.driver.absolute().parent)}
+            search = {"LD_LIBRARY_PATH": str(args.driver.absolute())}
             device = dataclasses.replace(device, environment=search)
         if device.option == "vulkan":
             pinned = {**device.environment, **bundled.lavapipe()}

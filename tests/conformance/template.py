@@ -17,9 +17,7 @@ MAIN = re.compile(r"func\.func @main\((.*?)\)\s*->\s*\(?(.*?)\)?\s*\{$", re.MULT
 ARGUMENT = re.compile(r"%(\w+): (tensor<[^>]*>|\w+)")
 
 
-def render(
-    text: str, parameters: Parameters, dynamic: frozenset[str] = frozenset()
-) -> str:
+def render(text: str, parameters: Parameters, dynamic: frozenset[str] = frozenset()) -> str:
     def dynamic_axes(type_: str) -> list[tuple[int, str]]:
         names = (size.removeprefix("$") for size in _SIZE.findall(type_))
         return [(axis, name) for axis, name in enumerate(names) if name in dynamic]

@@ -37,17 +37,11 @@ def generate(seed: int) -> Program:
     while len(values) <= length:
         [op] = source.choices(list(_WEIGHTS), list(_WEIGHTS.values()))
         try:
-            value = op(
-                source, values[-1] if source.chance(0.6) else source.choice(values)
-            )
+            value = op(source, values[-1] if source.chance(0.6) else source.choice(values))
         except DoesNotApply:
             continue
         if value.rank <= 5 and value.span <= 2 * MOST_ELEMENTS:
             values.append(value)
 
-    used = {
-        operand
-        for value in Program(tuple(values)).steps()
-        for operand in value.operands
-    }
+    used = {operand for value in Program(tuple(values)).steps() for operand in value.operands}
     return Program(tuple(v for v in values if v not in used or source.chance(0.1)))

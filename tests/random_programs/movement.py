@@ -24,9 +24,7 @@ def transpose(source: Source, x: Value) -> Value:
     require(x.rank >= 2)
     order = source.sample(range(x.rank), x.rank)
     step, shape = source.step(x), tuple(x.shape[axis] for axis in order)
-    output = (
-        f"{step.output(shape, x.element, ()).name} : {tensor_type(shape, x.element)}"
-    )
+    output = f"{step.output(shape, x.element, ()).name} : {tensor_type(shape, x.element)}"
     op = f"linalg.transpose ins(%{x.name} : {x.type}) outs({output}) permutation = {order}"
     return step.finish([op], shape, x.element, f"{x.name}.transpose({order})", x.bound)
 
@@ -34,9 +32,7 @@ def transpose(source: Source, x: Value) -> Value:
 def broadcast(source: Source, x: Value) -> Value:
     axis, size = source.randint(0, x.rank), Size(source.size(x.span).extent)
     step, shape = source.step(x), _spliced(x.shape, axis, axis, [size])
-    output = (
-        f"{step.output(shape, x.element, ()).name} : {tensor_type(shape, x.element)}"
-    )
+    output = f"{step.output(shape, x.element, ()).name} : {tensor_type(shape, x.element)}"
     op = f"linalg.broadcast ins(%{x.name} : {x.type}) outs({output}) dimensions = [{axis}]"
     reference = f"np.expand_dims({x.name}, {axis}).repeat({size.extent}, {axis})"
     return step.finish([op], shape, x.element, reference, x.bound)

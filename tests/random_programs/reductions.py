@@ -53,9 +53,7 @@ def reduce(source: Source, x: Value) -> Value:
     last = source.chance(0.5)
     axes = (x.rank - 1,) if last else tuple(source.subset(range(x.rank)))
     require(axes)
-    x, name, reference, bound = _combiner(
-        source, x, math.prod(x.extents[a] for a in axes)
-    )
+    x, name, reference, bound = _combiner(source, x, math.prod(x.extents[a] for a in axes))
     kept = [axis for axis in range(x.rank) if axis not in axes]
     shape = tuple(x.shape[axis] for axis in kept)
     if source.chance(0.3):
@@ -67,9 +65,7 @@ def reduce(source: Source, x: Value) -> Value:
         start += ".0" if is_float(x.element) else ""
     body = [f"%0 = arith.{name} %o, %a : {x.element}", "%0"]
     op = step.generic(x.rank, [Operand.of(x, range(x.rank))], [output], body)
-    return step.finish(
-        op, shape, x.element, reference.format(x.name, axes, start), bound
-    )
+    return step.finish(op, shape, x.element, reference.format(x.name, axes, start), bound)
 
 
 def argmax(source: Source, x: Value) -> Value:

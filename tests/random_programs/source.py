@@ -69,9 +69,7 @@ class Source(random.Random):
 
     def like(self, shape: Sequence[Size], element: str) -> Value:
         """An earlier value of exactly this type if there is one, which makes diamonds."""
-        found = [
-            v for v in self.values if (v.shape, v.element) == (tuple(shape), element)
-        ]
+        found = [v for v in self.values if (v.shape, v.element) == (tuple(shape), element)]
         if found and self.chance(0.8):
             return self.choice(found)
         return self.argument(shape, element)

@@ -70,9 +70,7 @@ class Step:
         name = self.emit(f"tensor.empty({sizes}) : {type_}")
         if fill is not None:
             value = f"{self.constant(fill, element)} : {element}"
-            name = self.emit(
-                f"linalg.fill ins({value}) outs({name} : {type_}) -> {type_}"
-            )
+            name = self.emit(f"linalg.fill ins({value}) outs({name} : {type_}) -> {type_}")
         return Operand(name, shape, element, axes)
 
     def generic(
@@ -98,8 +96,7 @@ class Step:
 
         maps = listed(map(affine_map, [*inputs, *outputs]))
         kinds = listed(
-            '"parallel"' if loop in outputs[0].axes else '"reduction"'
-            for loop in range(loops)
+            '"parallel"' if loop in outputs[0].axes else '"reduction"' for loop in range(loops)
         )
         names = "abc"[: len(inputs)] + "op"[: len(outputs)]
         arguments = zip(names, [*inputs, *outputs], strict=True)

@@ -63,3 +63,11 @@ def laid_out(name: str, inputs: list[Tensor]) -> list[Tensor]:
 def widened(inputs: list[Tensor]) -> list[Tensor]:
     """In float64, but for indices."""
     return [x if x.dtype == torch.int64 else x.double() for x in inputs]
+
+
+def bytes_read(name: str, inputs: list[Tensor]) -> int:
+    """All of each input, but only the chosen rows of a table."""
+    if name == "embedding":
+        table, ids = inputs
+        return int(ids.numel() * table[0].nbytes + ids.nbytes)
+    return sum(x.nbytes for x in inputs)

@@ -1,0 +1,80 @@
+"""Queues calls on a CUDA device through the runtime's C ABI, so that the caller can time them."""
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tests.conformance.elements import Array, Type, storage
+from tools.bench.usage import NoFigure
+
+# The workloads' element types, as drykiln_runtime.h numbers them.
+_ELEMENTS = {"i8": 2, "i32": 4, "i64": 5, "f16": 10, "f32": 12}
+
+
+class _Array(ctypes.Structure):
+    _fields_ = (
+        ("element", c_int32),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("data", c_void_p),
+    )
+
+
+class Call:
+    """A library's @main with arguments at device addresses. The library stays open."""
+
+    def __init__(self, runtime: Path, library: Path, arguments: Sequence[tuple[Type, int]]) -> None:
+        self._c = ctypes.CDLL(str(runtime))
+        for name in ("open", "enqueue", "synchronize", "cuda_stream"):
+            getattr(self._c, f"drykiln_{name}").restype = c_void_p
+        self._c.drykiln_error_message.restype = c_char_p
+        self._c.drykiln_result.restype = POINTER(_Array)
+
+        self._library = c_void_p()
+        self._try(self._c.drykiln_open, bytes(library), b"cuda", byref(self._library))
+        self.stream: int = self._c.drykiln_cuda_stream(self._library)
+        self._arguments = (_Array * len(arguments))()
+        for array, (type_, address) in zip(self._arguments, arguments, strict=True):
+            array.element, array.data = _ELEMENTS[type_.element], address
+            array.rank = len(type_.shape)
+            array.shape = (c_int64 * array.rank)(*type_.shape)
+
+    def _try(self, function: Any, *arguments: object) -> None:
+        if error := function(*arguments):
+            message = self._c.drykiln_error_message(c_void_p(error)).decode()
+            self._c.drykiln_error_free(c_void_p(error))
+            raise NoFigure(message.partition("\n")[0])
+
+    def _start(self) -> c_void_p:
+        results, count = c_void_p(), c_size_t(len(self._arguments))
+        call = (self._library, b"main", self._arguments, count, byref(results))
+        self._try(self._c.drykiln_enqueue, *call)
+        return results
+
+    def enqueue(self) -> None:
+        self._c.drykiln_results_free(self._start())
+
+    def results(self, types: Sequence[Type]) -> list[Array]:
+        """Calls, and copies the results back. The primary context must be current."""
+        results = self._start()
+        copy_back = ctypes.CDLL("libcuda.so.1").cuMemcpyDtoHAsync_v2
+        copy_back.argtypes = (c_void_p, c_void_p, c_size_t, c_void_p)
+        arrays = [np.empty(type_.shape, storage(type_.element)) for type_ in types]
+        try:
+            self._try(self._c.drykiln_synchronize, self._library)
+            for i, (array, type_) in enumerate(zip(arrays, types, strict=True)):
+                got = self._c.drykiln_result(results, c_size_t(i)).contents
+                found = tuple(got.shape[: got.rank]), got.element
+                if found != (type_.shape, _ELEMENTS[type_.element]):
+                    raise NoFigure(f"result {i} is not {type_}")
+                status = copy_back(array.ctypes.data, got.data, type_.bytes, self.stream)
+                if status:
+                    raise NoFigure(f"CUDA error {status} in copying result {i}")
+            self._try(self._c.drykiln_synchronize, self._library)
+        finally:
+            self._c.drykiln_results_free(results)
+        return arrays
