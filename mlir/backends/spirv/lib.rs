@@ -21,6 +21,8 @@ mod interface;
 mod math;
 mod rewrite;
 mod term;
+#[cfg(test)]
+mod tests;
 mod types;
 mod words;
 

@@ -23,15 +23,21 @@ pub(super) struct ErfTables {
     pub scaled_erfc: &'static [f64],
 }
 
+fn near_zero(x: Term<'_>) -> Term<'_> {
+    let coefficients = by_precision(x, SINGLE, DOUBLE).near_zero;
+    x.mul_add(polynomial(x * x, coefficients.iter().copied()), x)
+}
+
 /// GELU calls this for every element, so it takes neither an exponential nor a division.
 pub fn erf(x: Term<'_>) -> Term<'_> {
     let tables = by_precision(x, SINGLE, DOUBLE);
     let a = x.abs().at_most(tables.saturation);
-    let near_zero = a.mul_add(polynomial(a * a, tables.near_zero.iter().copied()), a);
     let middle = (1.0 + tables.saturation) / 2.0;
     let root = polynomial(a - middle, tables.tail.iter().copied());
     let complement = (0..3).fold(root, |power, _| power * power);
-    a.lt(1.0).select(near_zero, 1.0 - complement).signed_as(x)
+    a.lt(1.0)
+        .select(near_zero(a), 1.0 - complement)
+        .signed_as(x)
 }
 
 pub fn erfc(x: Term<'_>) -> Term<'_> {
@@ -41,5 +47,6 @@ pub fn erfc(x: Term<'_>) -> Term<'_> {
     let scaled = polynomial(t, tables.scaled_erfc.iter().copied()) + 1.0;
     let exponent = DoubleWord::product(a, -a);
     let result = scaled / a.mul_add(2.0, 1.0) * exp_of_sum(exponent.high, exponent.low);
-    (result.unless(x.lt(0.0), 2.0 - result)).unless(x.equals(0.0), 1.0)
+    let result = result.unless(x.lt(0.0), 2.0 - result);
+    result.unless(a.lt(0.75), 1.0 - near_zero(x))
 }
