@@ -3,6 +3,8 @@
 //! This crate must not know of kernels or of the runtime. It knows of backends only which LLVM
 //! targets the build holds.
 
+mod crash;
+mod linker;
 mod machine;
 mod startup;
 #[cfg(test)]
@@ -15,6 +17,8 @@ use drykiln_ir::{Attribute, Context, Diagnostic, Error, Operation, Result, Sever
 use inkwell::{memory_buffer::MemoryBuffer, module::Module};
 use llvm_sys::{LLVMDiagnosticSeverity, core, prelude::LLVMDiagnosticInfoRef};
 
+pub use crash::exit_on_crash;
+pub use linker::Linker;
 pub use machine::Machine;
 pub use startup::{initialize, on_fatal_error};
 pub use unit::Unit;

@@ -24,7 +24,9 @@ impl Machine {
         Target::from_triple(&triple)
             .ok()
             .and_then(|target| {
-                target.create_target_machine(&triple, cpu, features, level, relocation, model)
+                crate::startup::reading_options(|| {
+                    target.create_target_machine(&triple, cpu, features, level, relocation, model)
+                })
             })
             .map(Self)
             .ok_or_else(|| Error::unlocated(format!("this build cannot generate code for {name}")))

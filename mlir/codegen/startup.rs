@@ -1,7 +1,7 @@
 //! LLVM's process-wide state.
 
 use std::ffi::{CStr, c_char};
-use std::sync::{Once, OnceLock};
+use std::sync::{Once, OnceLock, RwLock};
 
 /// Settings that LLVM takes only as command-line options.
 const OPTIONS: &[&CStr] = &[
@@ -42,14 +42,34 @@ pub fn initialize() {
             LLVMInitializeNVPTXTargetMC,
             LLVMInitializeNVPTXAsmPrinter
         );
-
-        let options: Vec<_> = OPTIONS.iter().map(|option| option.as_ptr()).collect();
-        let count = options.len() as i32;
-        // SAFETY: every string is static and ends in a zero.
-        unsafe {
-            llvm_sys::support::LLVMParseCommandLineOptions(count, options.as_ptr(), c"".as_ptr());
-        }
+        set_options();
     });
+}
+
+fn set_options() {
+    let options: Vec<_> = OPTIONS.iter().map(|option| option.as_ptr()).collect();
+    let count = options.len() as i32;
+    // SAFETY: every string is static and ends in a zero.
+    unsafe {
+        llvm_sys::support::LLVMParseCommandLineOptions(count, options.as_ptr(), c"".as_ptr());
+    }
+}
+
+/// Held for reading while LLVM may read its options.
+static OPTIONS_IN_USE: RwLock<()> = RwLock::new(());
+
+pub(crate) fn reading_options<T>(action: impl FnOnce() -> T) -> T {
+    let _shared = OPTIONS_IN_USE.read();
+    action()
+}
+
+/// Runs `action`, which resets every option as lld does, alone. Then it sets ours again.
+pub(crate) fn disturbing_options<T>(action: impl FnOnce() -> T) -> T {
+    initialize();
+    let _alone = OPTIONS_IN_USE.write();
+    let outcome = action();
+    set_options();
+    outcome
 }
 
 /// Has `handler` end the process when LLVM meets an error that it cannot return from. LLVM would

@@ -9,7 +9,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::FileType;
 use inkwell::values::{BasicValue, GlobalValue};
 
-use crate::{Codegen, failure};
+use crate::{Codegen, failure, startup::reading_options};
 
 pub struct Unit<'g> {
     codegen: &'g Codegen<'g>,
@@ -93,7 +93,7 @@ impl<'g> Unit<'g> {
     /// Runs a pipeline written as for `opt -passes=`, such as `default<O2>`.
     pub fn optimize(&mut self, pipeline: &str) -> Result<()> {
         let (machine, options) = (&self.codegen.machine.0, PassBuilderOptions::create());
-        let outcome = self.module.run_passes(pipeline, machine, options);
+        let outcome = reading_options(|| self.module.run_passes(pipeline, machine, options));
         self.codegen.check()?;
         outcome.map_err(failure)
     }
@@ -121,7 +121,7 @@ impl<'g> Unit<'g> {
     /// Takes the unit, because generating code rewrites the IR.
     fn emit(self, kind: FileType) -> Result<Vec<u8>> {
         let machine = &self.codegen.machine.0;
-        let outcome = machine.write_to_memory_buffer(&self.module, kind);
+        let outcome = reading_options(|| machine.write_to_memory_buffer(&self.module, kind));
         self.codegen.check()?;
         Ok(outcome.map_err(failure)?.as_slice().to_vec())
     }
