@@ -1,0 +1,112 @@
+//! The memref ops that upstream lowers wrongly, or to calls of a library that is not there.
+
+use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
+
+use crate::{guards::expanded_groups, ops::Ops};
+
+/// Upstream works an expanded size out by division, which is wrong for two dynamic sizes.
+pub(super) fn lower_expansions(module: Operation<'_>) -> Result<()> {
+    let is_wrong = |op: &Operation| op.is("memref.expand_shape") && op.operand_count() > 2;
+    module
+        .walk()
+        .into_iter()
+        .filter(is_wrong)
+        .try_for_each(lower_expansion)
+}
+
+fn lower_expansion(op: Operation<'_>) -> Result<()> {
+    let (builder, context) = (Builder::before(op), op.context());
+    let (ty, groups) = (op.result(0).ty(), expanded_groups(op));
+    let element = ty.element();
+    let metadata = builder
+        .op("memref.extract_strided_metadata")
+        .operand(op.operand(0))
+        .result(Type::memref(&[], element, ty.memory_space()))
+        .results(vec![Type::index(context); 1 + 2 * groups.len()])
+        .build()
+        .results();
+    let mut strides = Vec::new();
+    for (group, &stride) in groups.iter().zip(&metadata[2 + groups.len()..]) {
+        let inner = (1..=group.len()).map(|at| builder.product(&group[at..]));
+        strides.extend(inner.map(|count| builder.binary("arith.muli", count, stride)));
+    }
+    let rank = strides.len();
+    let (shape, layout) = ("?x".repeat(rank), vec!["?"; rank].join(", "));
+    let general = format!("memref<{shape}{element}, strided<[{layout}], offset: ?>>");
+    let dynamic = |count| Attribute::i64_array(context, &vec![i64::MIN; count]);
+    let view = builder
+        .op("memref.reinterpret_cast")
+        .segment([metadata[0]])
+        .segment([metadata[1]])
+        .segment(groups.concat())
+        .segment(strides)
+        .attribute("static_offsets", dynamic(1))
+        .attribute("static_sizes", dynamic(rank))
+        .attribute("static_strides", dynamic(rank))
+        .result(Type::parse(context, &general)?)
+        .value();
+    op.replace_with(&[builder.unary("memref.cast", view, ty)]);
+    Ok(())
+}
+
+/// The runtime owns every buffer, so that it can free them when a call fails.
+pub(super) fn allocate_through_runtime(module: Operation<'_>) {
+    for op in module.walk() {
+        match op.name() {
+            "memref.alloc" => {
+                let alloc = Builder::before(op).op("gpu.alloc").segment([]);
+                let alloc = op
+                    .operand_segments()
+                    .into_iter()
+                    .fold(alloc, |op, values| op.segment(values));
+                op.replace_with(&[alloc.result(op.result(0).ty()).value()]);
+            }
+            "memref.dealloc" => {
+                Builder::before(op)
+                    .op("gpu.dealloc")
+                    .operand(op.operand(0))
+                    .build();
+                op.erase();
+            }
+            "memref.copy" if op.operands().iter().all(|memref| memref.ty().is_memref()) => {
+                let builder = Builder::before(op);
+                copy_by_loops(builder, op, &builder.sizes(op.operand(0)), &[]);
+                op.erase();
+            }
+            _ => {}
+        }
+    }
+}
+
+fn copy_by_loops<'c>(
+    builder: Builder<'c>,
+    copy: Operation<'c>,
+    sizes: &[Value<'c>],
+    indices: &[Value<'c>],
+) {
+    let Some(&size) = sizes.get(indices.len()) else {
+        let (from, to) = (copy.operand(0), copy.operand(1));
+        let load = builder
+            .op("memref.load")
+            .operand(from)
+            .operands(indices.iter().copied());
+        let element = load.result(from.ty().element()).value();
+        builder
+            .op("memref.store")
+            .operands([element, to])
+            .operands(indices.iter().copied())
+            .build();
+        return;
+    };
+    let body = Block::new(builder.location(), &[size.ty()]);
+    let inside = Builder::at_end(body, builder.location());
+    copy_by_loops(
+        inside,
+        copy,
+        sizes,
+        &[indices, &[body.argument(0)]].concat(),
+    );
+    inside.op("scf.yield").build();
+    let bounds = [builder.index(0), size, builder.index(1)];
+    builder.op("scf.for").operands(bounds).region(body).build();
+}

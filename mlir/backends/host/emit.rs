@@ -1,0 +1,91 @@
+//! From the LLVM dialect to x86-64 objects.
+
+use std::collections::BTreeSet;
+
+use drykiln_backends::Dump;
+use drykiln_codegen::{Codegen, Machine};
+use drykiln_ir::{Context, Module, Result};
+
+use crate::glue;
+
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+/// Functions that generated code may call, and that no system library has.
+const SUPPORT: [&str; 2] = [include_str!("builtins.ll"), include_str!("printing.ll")];
+
+/// Enough to reduce memref descriptors to the few words that a launch needs.
+const TIDY: &str = "always-inline,globaldce,function(sroa,early-cse,instsimplify,adce,simplifycfg)";
+
+/// Which processors host code must run on. The results are the same on all of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Portability {
+    #[default]
+    AnyX86_64,
+    ThisMachine,
+}
+
+impl Portability {
+    fn features(self) -> &'static str {
+        let recent = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c");
+        match self {
+            Self::ThisMachine if recent => "+avx2,+f16c",
+            _ => "",
+        }
+    }
+}
+
+pub(crate) struct Emitter<'c> {
+    codegen: Codegen<'c>,
+    pipeline: &'static str,
+}
+
+impl<'c> Emitter<'c> {
+    /// Only code that `computes` repays optimising. Code that launches kernels does not.
+    pub fn new(context: &'c Context, computes: bool, portability: Portability) -> Result<Self> {
+        let features = portability.features();
+        let (machine, pipeline) = if computes {
+            (Machine::new(TRIPLE, "x86-64", features)?, "default<O2>")
+        } else {
+            (Machine::unoptimized(TRIPLE, "x86-64", features)?, TIDY)
+        };
+        let codegen = Codegen::new(context, machine);
+        Ok(Self { codegen, pipeline })
+    }
+
+    /// The object of a variant. It shows no symbol but `exports`, so variants cannot collide.
+    pub fn variant(
+        &self,
+        module: &Module<'_>,
+        exports: &[String],
+        dump: &mut Dump<'_>,
+    ) -> Result<Vec<u8>> {
+        let mut unit = self.codegen.translate(module.operation())?;
+        unit.link(self.codegen.parse(glue::SOURCE, "glue.ll")?)?;
+        let kept: Vec<_> = exports
+            .iter()
+            .map(|name| format!("preserve-gv={name}"))
+            .collect();
+        unit.optimize(&format!(
+            "internalize<{}>,{}",
+            kept.join(";"),
+            self.pipeline
+        ))?;
+        dump.after("host-llvm", "ll", || unit.to_string());
+        unit.into_object()
+    }
+
+    /// The object that defines those of `needed` that are ours to supply, if any are.
+    pub fn support(&self, needed: &BTreeSet<String>) -> Result<Option<Vec<u8>>> {
+        let [builtins, printing] = SUPPORT.map(|text| self.codegen.parse(text, "support.ll"));
+        let mut unit = builtins?;
+        unit.link(printing?)?;
+        let defines = |name: &String| {
+            let function = unit.module().get_function(name);
+            function.is_some_and(|function| function.count_basic_blocks() > 0)
+        };
+        if !needed.iter().any(defines) {
+            return Ok(None);
+        }
+        unit.into_object().map(Some)
+    }
+}

@@ -1,0 +1,178 @@
+; The only code that knows the runtime's C ABI. It is linked into every variant, so that lowering
+; an operation takes no more than a call with integer arguments.
+;
+; The call in progress is found through a thread-local pointer, and a failure leaves by longjmp.
+; Host functions therefore keep their signatures and their control flow, however deep they nest.
+; Only generated frames are skipped, and the runtime frees what the call had allocated.
+
+; table, call, arguments, results, a jmp_buf, the next launch's arguments
+%Frame = type { ptr, ptr, ptr, ptr, [32 x i64], [512 x i64] }
+%Bytes = type { ptr, ptr, i64, [1 x i64], [1 x i64] }
+
+@drykiln_frame = internal thread_local global ptr null
+; Constants and messages, shared by all variants.
+@drykiln_pool = external hidden constant [0 x i8]
+
+declare i32 @_setjmp(ptr) returns_twice nounwind
+declare void @_longjmp(ptr, i32) noreturn nounwind
+
+define i32 @drykiln_enter(ptr %table, ptr %call, ptr %arguments, ptr %results, ptr %body) noinline nounwind {
+  %frame = alloca %Frame, align 16
+  store ptr %table, ptr %frame
+  %call_field = getelementptr %Frame, ptr %frame, i32 0, i32 1
+  store ptr %call, ptr %call_field
+  %arguments_field = getelementptr %Frame, ptr %frame, i32 0, i32 2
+  store ptr %arguments, ptr %arguments_field
+  %results_field = getelementptr %Frame, ptr %frame, i32 0, i32 3
+  store ptr %results, ptr %results_field
+  store ptr %frame, ptr @drykiln_frame
+  %exit = getelementptr %Frame, ptr %frame, i32 0, i32 4
+  %status = call i32 @_setjmp(ptr %exit) returns_twice
+  %failed = icmp ne i32 %status, 0
+  br i1 %failed, label %done, label %run
+run:
+  call void %body()
+  br label %done
+done:
+  ret i32 %status
+}
+
+define void @drykiln_leave_on_failure(i32 %status) nounwind {
+  %failed = icmp ne i32 %status, 0
+  br i1 %failed, label %leave, label %stay
+leave:
+  %frame = load ptr, ptr @drykiln_frame
+  %exit = getelementptr %Frame, ptr %frame, i32 0, i32 4
+  call void @_longjmp(ptr %exit, i32 %status)
+  unreachable
+stay:
+  ret void
+}
+
+; The table's function at `slot`, and the call to hand back to it.
+define { ptr, ptr } @drykiln_function(i64 %slot) alwaysinline nounwind {
+  %frame = load ptr, ptr @drykiln_frame
+  %table = load ptr, ptr %frame
+  %function_field = getelementptr ptr, ptr %table, i64 %slot
+  %function = load ptr, ptr %function_field
+  %call_field = getelementptr %Frame, ptr %frame, i32 0, i32 1
+  %call = load ptr, ptr %call_field
+  %half = insertvalue { ptr, ptr } poison, ptr %function, 0
+  %both = insertvalue { ptr, ptr } %half, ptr %call, 1
+  ret { ptr, ptr } %both
+}
+
+define i64 @drykiln_argument(i64 %position) nounwind {
+  %frame = load ptr, ptr @drykiln_frame
+  %field = getelementptr %Frame, ptr %frame, i32 0, i32 2
+  %arguments = load ptr, ptr %field
+  %slot = getelementptr i64, ptr %arguments, i64 %position
+  %word = load i64, ptr %slot
+  ret i64 %word
+}
+
+define void @drykiln_set_result(i64 %position, i64 %word) nounwind {
+  %frame = load ptr, ptr @drykiln_frame
+  %field = getelementptr %Frame, ptr %frame, i32 0, i32 3
+  %results = load ptr, ptr %field
+  %slot = getelementptr i64, ptr %results, i64 %position
+  store i64 %word, ptr %slot
+  ret void
+}
+
+; A memref<?xi8> at `address`, for memref.view to give a shape to.
+define %Bytes @drykiln_bytes_at(ptr %address) alwaysinline nounwind {
+  %allocated = insertvalue %Bytes { ptr null, ptr null, i64 0, [1 x i64] [i64 0], [1 x i64] [i64 1] }, ptr %address, 0
+  %aligned = insertvalue %Bytes %allocated, ptr %address, 1
+  ret %Bytes %aligned
+}
+
+; Kept out of line so that the optimiser sees that its result aliases nothing.
+define noalias ptr @drykiln_allocate(i64 %bytes) noinline nounwind {
+  %slot = alloca ptr
+  %runtime = call { ptr, ptr } @drykiln_function(i64 0)
+  %allocate = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %allocate(ptr %call, i64 %bytes, ptr %slot)
+  call void @drykiln_leave_on_failure(i32 %status)
+  %address = load ptr, ptr %slot
+  ret ptr %address
+}
+
+define void @drykiln_free(i64 %address) noinline nounwind {
+  %runtime = call { ptr, ptr } @drykiln_function(i64 1)
+  %free = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %free(ptr %call, i64 %address)
+  call void @drykiln_leave_on_failure(i32 %status)
+  ret void
+}
+
+; The address of the library's own copy of a constant.
+define ptr @drykiln_host_constant(i64 %offset) alwaysinline nounwind {
+  %data = getelementptr i8, ptr @drykiln_pool, i64 %offset
+  ret ptr %data
+}
+
+define ptr @drykiln_device_constant(i64 %offset, i64 %bytes) noinline nounwind {
+  %slot = alloca ptr
+  %data = call ptr @drykiln_host_constant(i64 %offset)
+  %runtime = call { ptr, ptr } @drykiln_function(i64 2)
+  %constant = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %constant(ptr %call, ptr %data, i64 %bytes, ptr %slot)
+  call void @drykiln_leave_on_failure(i32 %status)
+  %address = load ptr, ptr %slot
+  ret ptr %address
+}
+
+define void @drykiln_set_launch_argument(i64 %position, i64 %word) nounwind {
+  %frame = load ptr, ptr @drykiln_frame
+  %slot = getelementptr %Frame, ptr %frame, i32 0, i32 5, i64 %position
+  store i64 %word, ptr %slot
+  ret void
+}
+
+define void @drykiln_launch(i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64 %by, i64 %bz, i64 %shared) noinline nounwind {
+  %geometry = alloca [7 x i64]
+  %g0 = insertvalue [7 x i64] poison, i64 %gx, 0
+  %g1 = insertvalue [7 x i64] %g0, i64 %gy, 1
+  %g2 = insertvalue [7 x i64] %g1, i64 %gz, 2
+  %g3 = insertvalue [7 x i64] %g2, i64 %bx, 3
+  %g4 = insertvalue [7 x i64] %g3, i64 %by, 4
+  %g5 = insertvalue [7 x i64] %g4, i64 %bz, 5
+  %g6 = insertvalue [7 x i64] %g5, i64 %shared, 6
+  store [7 x i64] %g6, ptr %geometry
+  %frame = load ptr, ptr @drykiln_frame
+  %arguments = getelementptr %Frame, ptr %frame, i32 0, i32 5
+  %runtime = call { ptr, ptr } @drykiln_function(i64 3)
+  %launch = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %launch(ptr %call, i64 %kernel, ptr %geometry, ptr %arguments)
+  call void @drykiln_leave_on_failure(i32 %status)
+  ret void
+}
+
+define void @drykiln_fail(i64 %message, i64 %count, i64 %a, i64 %b) cold noinline noreturn nounwind {
+  %values = alloca [2 x i64]
+  %v0 = insertvalue [2 x i64] poison, i64 %a, 0
+  %v1 = insertvalue [2 x i64] %v0, i64 %b, 1
+  store [2 x i64] %v1, ptr %values
+  %text = call ptr @drykiln_host_constant(i64 %message)
+  %runtime = call { ptr, ptr } @drykiln_function(i64 4)
+  %fail = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %fail(ptr %call, ptr %text, ptr %values, i64 %count)
+  call void @drykiln_leave_on_failure(i32 %status)
+  unreachable
+}
+
+; Unless `ok`, fails the call with the pool's text at `message` and `count` of the values.
+define void @drykiln_check(i1 %ok, i64 %message, i64 %count, i64 %a, i64 %b) alwaysinline nounwind {
+  br i1 %ok, label %pass, label %fail
+fail:
+  call void @drykiln_fail(i64 %message, i64 %count, i64 %a, i64 %b)
+  unreachable
+pass:
+  ret void
+}

@@ -1,0 +1,119 @@
+//! Calls into `glue.ll`, and the conversions between values and the words that it takes.
+
+use std::collections::HashSet;
+
+use drykiln_ir::{Builder, Operation, Result, Type, TypeKind, Value};
+
+use crate::ops::Ops;
+
+pub(crate) const SOURCE: &str = include_str!("glue.ll");
+
+/// The room for a launch's arguments in the glue's frame. It is also CUDA's limit of 4 KiB.
+pub(crate) const MAX_LAUNCH_ARGUMENTS: usize = 512;
+
+/// Declares each of the glue's functions in a module when it is first called.
+pub(crate) struct Glue<'c> {
+    declarations: Builder<'c>,
+    declared: HashSet<String>,
+    pub pointer: Type<'c>,
+}
+
+impl<'c> Glue<'c> {
+    pub fn new(module: Operation<'c>) -> Result<Self> {
+        Ok(Self {
+            declarations: Builder::at_end(module.body(), module.location()),
+            declared: module
+                .children()
+                .filter_map(Operation::symbol_name)
+                .map(str::to_owned)
+                .collect(),
+            pointer: Type::parse(module.context(), "!llvm.ptr")?,
+        })
+    }
+
+    /// Calls `@drykiln_NAME`.
+    pub fn call(
+        &mut self,
+        builder: Builder<'c>,
+        name: &str,
+        arguments: &[Value<'c>],
+        results: &[Type<'c>],
+    ) -> Operation<'c> {
+        let symbol = format!("drykiln_{name}");
+        if self.declared.insert(symbol.clone()) {
+            let inputs: Vec<_> = arguments.iter().map(|value| value.ty()).collect();
+            let ty = Type::function(builder.context(), &inputs, results);
+            self.declarations.function(&symbol, ty, None);
+        }
+        builder.call(&symbol, arguments, results)
+    }
+
+    /// The contiguous memref of type `ty` at `address`, given its dynamic sizes.
+    pub fn memref_at(
+        &mut self,
+        builder: Builder<'c>,
+        address: Value<'c>,
+        ty: Type<'c>,
+        sizes: &[Value<'c>],
+    ) -> Result<Value<'c>> {
+        if !ty.is_contiguous_memref() || ty.memory_space().is_some() {
+            let message = format!("a `{ty}` must have the default layout and memory space here");
+            return Err(builder.location().error(message));
+        }
+        let bytes = Type::memref(&[None], Type::int(builder.context(), 8), None);
+        let bytes = self.call(builder, "bytes_at", &[address], &[bytes]);
+        let view = builder.op("memref.view");
+        let view = view.operands([bytes.result(0), builder.index(0)]);
+        Ok(view.operands(sizes.iter().copied()).result(ty).value())
+    }
+}
+
+/// The address of a contiguous memref, or the bits of a scalar, zero-extended.
+pub(crate) fn to_word<'c>(builder: Builder<'c>, value: Value<'c>) -> Result<Value<'c>> {
+    let (context, ty) = (builder.context(), value.ty());
+    let word = Type::int(context, 64);
+    if ty.is_contiguous_memref() {
+        let extract = "memref.extract_aligned_pointer_as_index";
+        return to_word(builder, builder.unary(extract, value, Type::index(context)));
+    }
+    if ty.is_index() {
+        return Ok(builder.unary("arith.index_cast", value, word));
+    }
+    let bits = bits_type(builder, ty)?;
+    let value = match ty.kind() {
+        TypeKind::Float(_) => builder.unary("arith.bitcast", value, bits),
+        _ => builder.relabel(value, bits),
+    };
+    Ok(resize(builder, "arith.extui", value, word))
+}
+
+/// The scalar whose bits are in `word`.
+pub(crate) fn from_word<'c>(
+    builder: Builder<'c>,
+    word: Value<'c>,
+    ty: Type<'c>,
+) -> Result<Value<'c>> {
+    if ty.is_index() {
+        return Ok(builder.unary("arith.index_cast", word, ty));
+    }
+    let bits = resize(builder, "arith.trunci", word, bits_type(builder, ty)?);
+    Ok(match ty.kind() {
+        TypeKind::Float(_) => builder.unary("arith.bitcast", bits, ty),
+        _ => builder.relabel(bits, ty),
+    })
+}
+
+fn bits_type<'c>(builder: Builder<'c>, ty: Type<'c>) -> Result<Type<'c>> {
+    let width = ty.bit_width().filter(|width| (1..=64).contains(width));
+    let refuse = || format!("a `{ty}` cannot be passed to a kernel or an entry");
+    let width = width.ok_or_else(|| builder.location().error(refuse()))?;
+    Ok(Type::int(builder.context(), width))
+}
+
+fn resize<'c>(builder: Builder<'c>, cast: &str, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+    if value.ty() == ty {
+        value
+    } else {
+        builder.unary(cast, value, ty)
+    }
+}

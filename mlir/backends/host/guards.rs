@@ -1,0 +1,221 @@
+//! Checks that turn what would be a signal, or a read of someone else's memory, into an error.
+
+use drykiln_ir::{Attribute, Builder, Operation, Type, Value};
+
+use crate::ops::{Is, Ops, mixed};
+
+/// Guards every integer division. x86 traps on a zero divisor, and on the least number over -1.
+pub(crate) fn guard_divisions(module: Operation<'_>) {
+    for op in module.walk() {
+        let signed = match op.name() {
+            "arith.divsi" | "arith.remsi" | "index.divs" | "index.rems" | "index.ceildivs"
+            | "index.floordivs" => true,
+            "arith.divui" | "arith.remui" | "index.divu" | "index.remu" | "index.ceildivu" => false,
+            _ => continue,
+        };
+        let constant = op.operand(1).as_constant().and_then(Attribute::as_int);
+        if constant.is_none_or(|divisor| divisor == 0 || divisor == -1) {
+            guard_division(op, signed);
+        }
+    }
+}
+
+fn guard_division(op: Operation<'_>, signed: bool) {
+    let builder = Builder::before(op);
+    let (dividend, divisor) = (op.operand(0), op.operand(1));
+    let ty = divisor.ty();
+    if ty.is_vector() {
+        return;
+    }
+    let nonzero = builder.compare(divisor, Is::NotEqual, builder.int(ty, 0));
+    builder.require(nonzero, "integer division by zero", &[]);
+    if signed {
+        // The quotient wraps to the dividend, and the remainder is 0: just as for a divisor of 1.
+        let one = builder.int(ty, 1);
+        let top_bit = builder.int(ty, i64::from(ty.int_width().unwrap_or(64)) - 1);
+        let least = builder.binary("arith.shli", one, top_bit);
+        let overflows = builder.binary(
+            "arith.andi",
+            builder.compare(dividend, Is::Equal, least),
+            builder.compare(divisor, Is::Equal, builder.int(ty, -1)),
+        );
+        let safe = builder
+            .op("arith.select")
+            .operands([overflows, one, divisor]);
+        op.set_operand(1, safe.result(ty).value());
+    }
+}
+
+/// Guards the indices of every load and store. LLVM removes the checks that loop bounds imply.
+pub(crate) fn guard_accesses(module: Operation<'_>) {
+    for op in module.walk() {
+        let memref = match op.name() {
+            "memref.load" => 0,
+            "memref.store" | "memref.atomic_rmw" => 1,
+            _ => continue,
+        };
+        let (builder, operands) = (Builder::before(op), op.operands());
+        let sizes = builder.sizes(operands[memref]);
+        for (&index, size) in operands[memref + 1..].iter().zip(sizes) {
+            let within = builder.compare(index, Is::Below, size);
+            let message = "index {} is out of range for a dimension of size {}";
+            builder.require(within, message, &[index, size]);
+        }
+    }
+}
+
+/// Checks what the verifier cannot where sizes are dynamic.
+pub(crate) fn guard_shapes(module: Operation<'_>) {
+    for op in module.walk() {
+        match op.name() {
+            "linalg.generic" => guard_loops(op),
+            "linalg.map" | "memref.copy" => guard_same_shape(op),
+            "memref.cast" => guard_cast(op),
+            "memref.subview" => guard_slice(op),
+            "memref.expand_shape" => guard_expansion(op),
+            "memref.reshape" => guard_reshape(op),
+            _ => {}
+        }
+    }
+}
+
+fn require_equal<'c>(builder: Builder<'c>, left: Value<'c>, right: Value<'c>) {
+    let message = "sizes that must agree are {} and {}";
+    let [known_left, known_right] = [left, right].map(Value::as_constant);
+    if known_left.is_none() || known_left != known_right {
+        builder.require(
+            builder.compare(left, Is::Equal, right),
+            message,
+            &[left, right],
+        );
+    }
+}
+
+/// Every dimension that a loop indexes alone gives that loop's length.
+fn guard_loops(op: Operation<'_>) {
+    let builder = Builder::before(op);
+    let maps = op.attribute("indexing_maps").and_then(Attribute::as_array);
+    let maps = maps
+        .into_iter()
+        .flatten()
+        .filter_map(Attribute::as_affine_map);
+    let mut lengths = std::collections::HashMap::new();
+    for (operand, map) in op.operands().into_iter().zip(maps) {
+        for (size, index) in builder.sizes(operand).into_iter().zip(&map.results) {
+            if let Some(dimension) = index.as_dimension() {
+                match lengths.get(&dimension) {
+                    Some(&length) => require_equal(builder, length, size),
+                    None => drop(lengths.insert(dimension, size)),
+                }
+            }
+        }
+    }
+}
+
+fn guard_same_shape(op: Operation<'_>) {
+    let builder = Builder::before(op);
+    let shapes: Vec<_> = op
+        .operands()
+        .into_iter()
+        .map(|memref| builder.sizes(memref))
+        .collect();
+    for pair in shapes.windows(2) {
+        for (&left, &right) in pair[0].iter().zip(&pair[1]) {
+            require_equal(builder, left, right);
+        }
+    }
+}
+
+fn guard_cast(op: Operation<'_>) {
+    let builder = Builder::before(op);
+    let promised = op.result(0).ty().shape().unwrap_or_default();
+    for (size, promised) in builder.sizes(op.operand(0)).into_iter().zip(promised) {
+        if let Some(promised) = promised {
+            require_equal(builder, size, builder.index(promised));
+        }
+    }
+}
+
+fn guard_slice(op: Operation<'_>) {
+    let (builder, segments) = (Builder::before(op), op.operand_segments());
+    let offsets = mixed(op, "static_offsets", &segments[1]);
+    let counts = mixed(op, "static_sizes", &segments[2]);
+    let strides = mixed(op, "static_strides", &segments[3]);
+    let (zero, one) = (builder.index(0), builder.index(1));
+    for (at, size) in builder.sizes(op.operand(0)).into_iter().enumerate() {
+        let (first, count, stride) = (offsets[at], counts[at], strides[at]);
+        let signed = builder.compare(count, Is::AtLeast, zero);
+        builder.require(signed, "a size is negative: {}", &[count]);
+        let steps = builder.binary("arith.subi", count, one);
+        let span = builder.op("arith.mulsi_extended").operands([steps, stride]);
+        let span = span.results([Type::index(op.context()); 2]).build();
+        let (low, high) = (span.result(0), span.result(1));
+        let sign = builder.binary("arith.shrsi", low, builder.index(63));
+        let exact = builder.compare(high, Is::Equal, sign);
+        let empty = builder.compare(count, Is::Equal, zero);
+        for index in [first, builder.binary("arith.addi", first, low)] {
+            let within = builder.compare(index, Is::Below, size);
+            let within = builder.binary("arith.andi", within, exact);
+            let message = "a slice reaches index {} of a dimension of size {}";
+            builder.require(
+                builder.binary("arith.ori", within, empty),
+                message,
+                &[index, size],
+            );
+        }
+    }
+}
+
+/// The result's dimensions, grouped by the source's dimension that they split.
+pub(crate) fn expanded_groups(op: Operation<'_>) -> Vec<Vec<Value<'_>>> {
+    let sizes = mixed(op, "static_output_shape", &op.operands()[1..]);
+    let groups = op.attribute("reassociation").and_then(Attribute::as_array);
+    let groups = groups.into_iter().flatten().filter_map(Attribute::as_ints);
+    let sizes_of = |group: Vec<i64>| group.into_iter().map(|at| sizes[at as usize]).collect();
+    groups.map(sizes_of).collect()
+}
+
+fn guard_expansion(op: Operation<'_>) {
+    let builder = Builder::before(op);
+    for (size, group) in builder
+        .sizes(op.operand(0))
+        .into_iter()
+        .zip(expanded_groups(op))
+    {
+        require_split(builder, size, &group);
+    }
+}
+
+fn guard_reshape(op: Operation<'_>) {
+    let builder = Builder::after(op);
+    let count = builder.product(&builder.sizes(op.operand(0)));
+    require_split(builder, count, &builder.sizes(op.result(0)));
+}
+
+fn require_split<'c>(builder: Builder<'c>, count: Value<'c>, factors: &[Value<'c>]) {
+    let zero = builder.index(0);
+    let mut product = builder.index(1);
+    for &factor in factors {
+        let wide = builder
+            .op("arith.mului_extended")
+            .operands([product, factor]);
+        let wide = wide.results([zero.ty(); 2]).build();
+        let sound = builder.binary(
+            "arith.andi",
+            builder.compare(factor, Is::AtLeast, zero),
+            builder.compare(wide.result(1), Is::Equal, zero),
+        );
+        builder.require(
+            sound,
+            "{} elements cannot be reshaped with a size of {}",
+            &[count, factor],
+        );
+        product = wide.result(0);
+    }
+    let equal = builder.compare(count, Is::Equal, product);
+    builder.require(
+        equal,
+        "{} elements cannot be reshaped into {}",
+        &[count, product],
+    );
+}

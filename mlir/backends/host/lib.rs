@@ -1,0 +1,140 @@
+//! Host code, and the library that holds it.
+//!
+//! Host functions come from scheduling, or from [`lower_to_cpu`]. [`Library`] turns their device
+//! ops into calls through the runtime's table, leaves the rest to upstream's conversions and to
+//! LLVM, and links an x86-64 shared library with no tool of the system's.
+//!
+//! This crate must not know of any device backend or of the runtime, only of the manifest.
+
+#![forbid(unsafe_code)]
+
+mod cpu;
+mod emit;
+mod entry;
+mod glue;
+mod guards;
+mod link;
+mod ops;
+mod pool;
+mod runtime_calls;
+mod symbols;
+
+use drykiln_backends::Dump;
+use drykiln_ir::{Context, Module, Operation, Result};
+use drykiln_manifest::{Entry, Manifest, Variant};
+
+pub use cpu::lower_to_cpu;
+pub use emit::Portability;
+
+use crate::{emit::Emitter, glue::Glue, pool::Pool, runtime_calls::RuntimeCalls};
+
+/// Ops that become other ops of the core dialects, among them divisions that need a guard.
+const EXPAND: &str = "expand-strided-metadata,lower-affine,arith-expand,\
+    math-extend-to-supported-types,convert-math-to-funcs,convert-vector-to-scf";
+
+/// libm comes before LLVM's intrinsics, for which upstream computes `expm1(x)` as `exp(x) - 1`.
+const TO_LLVM_DIALECT: &str = "lower-affine,convert-math-to-libm,convert-math-to-llvm,\
+    convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,convert-arith-to-llvm,\
+    convert-index-to-llvm,convert-ub-to-llvm,convert-func-to-llvm,convert-cf-to-llvm,\
+    reconcile-unrealized-casts";
+
+/// A shared library that is being put together, a variant at a time.
+pub struct Library<'c> {
+    context: &'c Context,
+    portability: Portability,
+    entries: Vec<Entry>,
+    variants: Vec<Variant>,
+    pool: Pool<'c>,
+    objects: Vec<Vec<u8>>,
+}
+
+impl<'c> Library<'c> {
+    pub fn new(context: &'c Context, entries: Vec<Entry>, portability: Portability) -> Self {
+        Self {
+            context,
+            portability,
+            entries,
+            variants: Vec::new(),
+            pool: Pool::default(),
+            objects: Vec::new(),
+        }
+    }
+
+    /// Compiles the host functions of `module` as those of `variant`, which has its kernels.
+    pub fn add(
+        &mut self,
+        mut module: Module<'c>,
+        mut variant: Variant,
+        dump: &mut Dump<'_>,
+    ) -> Result<()> {
+        let number = self.variants.len();
+        let exports =
+            (0..self.entries.len()).map(|entry| format!("drykiln_entry_{entry}_variant_{number}"));
+        variant.host_functions = exports.collect();
+
+        self.lower(&mut module, &variant)?;
+        dump.after("host-calls", "mlir", || module.to_string());
+        module.run_pipeline(TO_LLVM_DIALECT)?;
+        refuse_leftovers(&module)?;
+        dump.after("host-llvm-dialect", "mlir", || module.to_string());
+
+        let computes = variant.target == Variant::CPU;
+        let emitter = Emitter::new(self.context, computes, self.portability)?;
+        self.objects
+            .push(emitter.variant(&module, &variant.host_functions, dump)?);
+        self.variants.push(variant);
+        Ok(())
+    }
+
+    fn lower(&mut self, module: &mut Module<'c>, variant: &Variant) -> Result<()> {
+        let kernels = module
+            .operation()
+            .children()
+            .filter(|op| op.is("gpu.module"));
+        kernels.for_each(Operation::erase);
+        symbols::rename(module.operation())?;
+        let mut glue = Glue::new(module.operation())?;
+        for (entry, symbol) in self.entries.iter().zip(&variant.host_functions) {
+            let missing = || {
+                module
+                    .operation()
+                    .error(format!("`@{}` was lost in lowering", entry.name))
+            };
+            let function = module
+                .lookup(&symbols::private_name(&entry.name))
+                .ok_or_else(missing)?;
+            entry::export(&mut glue, function, symbol)?;
+        }
+        let pool = &mut self.pool;
+        RuntimeCalls {
+            glue: &mut glue,
+            pool,
+        }
+        .lower(module.operation(), &variant.kernels)?;
+
+        module.run_pipeline(EXPAND)?;
+        guards::guard_divisions(module.operation());
+        let (glue, pool) = (&mut Glue::new(module.operation())?, &mut self.pool);
+        RuntimeCalls { glue, pool }.lower_checks(module.operation())
+    }
+
+    /// The library's bytes, which depend on nothing but what was added.
+    pub fn link(mut self) -> Result<Vec<u8>> {
+        let needed = link::undefined_symbols(&self.objects)?;
+        let emitter = Emitter::new(self.context, true, self.portability)?;
+        self.objects.extend(emitter.support(&needed)?);
+        let manifest = Manifest::new(self.entries, self.variants);
+        link::link(self.objects, self.pool.into_bytes(), &manifest)
+    }
+}
+
+fn refuse_leftovers(module: &Module<'_>) -> Result<()> {
+    let ops = module.operation().walk().into_iter().skip(1);
+    // A cast is left wherever an op is, and says less about the cause.
+    let leftover = ops
+        .filter(|op| op.dialect() != "llvm")
+        .min_by_key(|op| op.dialect() == "builtin");
+    leftover.map_or(Ok(()), |op| {
+        Err(op.error(format!("`{}` cannot be compiled into host code", op.name())))
+    })
+}

@@ -1,0 +1,103 @@
+//! Links objects, their data and the manifest into a shared library.
+
+use std::collections::BTreeSet;
+
+use drykiln_codegen::Linker;
+use drykiln_ir::{Error, Result};
+use drykiln_manifest::Manifest;
+use object::{
+    Architecture, BinaryFormat, Endianness, Object as _, ObjectSymbol, SectionFlags, SectionKind,
+    SymbolFlags, SymbolKind, SymbolScope, elf,
+    write::{Object, Symbol, SymbolSection},
+};
+
+use crate::pool::Pool;
+
+/// The x86-64 psABI's mark for a section that may lie beyond the reach of 32-bit offsets.
+const SHF_X86_64_LARGE: u32 = 0x1000_0000;
+
+const OPTIONS: &[&str] = &[
+    "-shared",
+    "--discard-all",
+    "-znow",
+    "-znoexecstack",
+    // The pool goes last, so that its size cannot put other sections out of the code's reach.
+    "-zlrodata-after-bss",
+];
+
+pub(crate) fn link(objects: Vec<Vec<u8>>, pool: Vec<u8>, manifest: &Manifest) -> Result<Vec<u8>> {
+    // lld records a need for libm only if it is given a library of that name. An empty one will do.
+    let mut libm = Linker::new()?;
+    libm.add(|file| write(&empty_object(), file))?;
+    let libm = libm.link(&["-shared", "--soname=libm.so.6"])?;
+
+    let mut linker = Linker::new()?;
+    for bytes in objects.iter().chain([&libm]) {
+        linker.add(|file| file.write_all(bytes))?;
+    }
+    let data = data_object(pool, manifest);
+    linker.add(move |file| write(&data, file))?;
+    let library = linker.link(OPTIONS)?;
+    refuse_compiler_runtime(&library)?;
+    Ok(library)
+}
+
+fn empty_object() -> Object<'static> {
+    Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little)
+}
+
+fn write(object: &Object<'_>, file: &mut dyn std::io::Write) -> std::io::Result<()> {
+    object
+        .write_stream(file)
+        .map_err(|error| match error.downcast::<std::io::Error>() {
+            Ok(error) => *error,
+            Err(other) => std::io::Error::other(other.to_string()),
+        })
+}
+
+fn data_object(pool: Vec<u8>, manifest: &Manifest) -> Object<'static> {
+    let mut object = empty_object();
+    let name = drykiln_manifest::SECTION.into();
+    let section = object.add_section(Vec::new(), name, SectionKind::ReadOnlyData);
+    object.set_section_data(section, manifest.encode(), 8);
+
+    let section = object.add_section(Vec::new(), ".lrodata".into(), SectionKind::ReadOnlyData);
+    let sh_flags = (elf::SHF_ALLOC | SHF_X86_64_LARGE).into();
+    object.section_mut(section).flags = SectionFlags::Elf { sh_flags };
+    object.add_symbol(Symbol {
+        name: Pool::SYMBOL.into(),
+        value: 0,
+        size: pool.len() as u64,
+        kind: SymbolKind::Data,
+        scope: SymbolScope::Linkage,
+        weak: false,
+        section: SymbolSection::Section(section),
+        flags: SymbolFlags::None,
+    });
+    object.set_section_data(section, pool, Pool::ALIGNMENT);
+    object
+}
+
+/// The symbols that any of these ELF files uses and does not itself define.
+pub(crate) fn undefined_symbols(files: &[impl AsRef<[u8]>]) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for bytes in files {
+        let file = object::File::parse(bytes.as_ref())
+            .map_err(|error| Error::unlocated(format!("LLVM wrote a bad ELF file: {error}")))?;
+        let undefined = file.symbols().filter(ObjectSymbol::is_undefined);
+        names.extend(undefined.filter_map(|symbol| Some(symbol.name().ok()?.to_owned())));
+    }
+    Ok(names)
+}
+
+/// Arithmetic on types such as i128 and f128 calls libgcc, which the user's process may lack.
+fn refuse_compiler_runtime(library: &[u8]) -> Result<()> {
+    let is_foreign = |name: &String| name.starts_with("__") && name != "__tls_get_addr";
+    match undefined_symbols(&[library])?.into_iter().find(is_foreign) {
+        None => Ok(()),
+        Some(name) => Err(
+            Error::unlocated(format!("host code needs `{name}`, which libc lacks"))
+                .with_help("divide and convert only integers and floats of up to 64 bits"),
+        ),
+    }
+}

@@ -1,0 +1,222 @@
+//! Turns the ops that need the runtime into calls of the glue.
+
+use std::collections::HashMap;
+
+use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
+use drykiln_manifest::Kernel;
+
+use crate::{
+    glue::{Glue, MAX_LAUNCH_ARGUMENTS, to_word},
+    ops::{Is, Ops, REQUIRE, callee},
+    pool::Pool,
+};
+
+pub(crate) struct RuntimeCalls<'a, 'c> {
+    pub glue: &'a mut Glue<'c>,
+    pub pool: &'a mut Pool<'c>,
+}
+
+/// A `memref.global` that has moved to the pool.
+#[derive(Clone, Copy)]
+struct Constant {
+    offset: u64,
+    bytes: u64,
+    /// Whether the program wants the device's copy.
+    resident: bool,
+}
+
+impl<'c> RuntimeCalls<'_, 'c> {
+    pub fn lower(&mut self, module: Operation<'c>, kernels: &[Kernel]) -> Result<()> {
+        let constants = self.pool_constants(module)?;
+        let numbers = kernels.iter().map(|kernel| kernel.name.as_str()).zip(0..);
+        let numbers: HashMap<_, u64> = numbers.collect();
+        for op in module.walk() {
+            let symbol = |name| op.attribute(name).and_then(Attribute::as_symbol);
+            match op.name() {
+                "gpu.alloc" => self.allocate(op)?,
+                "gpu.dealloc" => self.free(op)?,
+                "gpu.launch_func" => match symbol("kernel").and_then(|name| numbers.get(name)) {
+                    Some(&number) => self.launch(op, number)?,
+                    None => return Err(op.error("this launches a kernel that was not compiled")),
+                },
+                "memref.get_global" => {
+                    if let Some(&constant) = symbol("name").and_then(|name| constants.get(name)) {
+                        self.get_constant(op, constant)?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn lower_checks(&mut self, module: Operation<'c>) -> Result<()> {
+        for op in module.walk() {
+            match op.name() {
+                "cf.assert" => self.check(op, "msg")?,
+                "func.call" if callee(op) == Some(REQUIRE) => self.check(op, "message")?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn pool_constants(&mut self, module: Operation<'c>) -> Result<HashMap<&'c str, Constant>> {
+        let is_constant =
+            |op: &Operation| op.is("memref.global") && op.attribute("constant").is_some();
+        let mut constants = HashMap::new();
+        for global in module.children().filter(is_constant) {
+            let value = global.attribute("initial_value");
+            let Some(bytes) = value.and_then(Attribute::dense_bytes) else {
+                return Err(global
+                    .error("the data of this constant is missing, or has the wrong size")
+                    .with_help("export the program with its weights, not with them elided"));
+            };
+            let constant = Constant {
+                bytes: bytes.len() as u64,
+                offset: self.pool.add(bytes),
+                resident: global.attribute("drykiln.resident").is_some(),
+            };
+            constants.insert(global.symbol_name().unwrap_or_default(), constant);
+            global.erase();
+        }
+        Ok(constants)
+    }
+
+    fn get_constant(&mut self, op: Operation<'c>, constant: Constant) -> Result<()> {
+        let (builder, pointer) = (Builder::before(op), [self.glue.pointer]);
+        let offset = builder.word(constant.offset);
+        let call = if constant.resident {
+            let arguments = [offset, builder.word(constant.bytes)];
+            self.glue
+                .call(builder, "device_constant", &arguments, &pointer)
+        } else {
+            self.glue
+                .call(builder, "host_constant", &[offset], &pointer)
+        };
+        let ty = op.result(0).ty();
+        op.replace_with(&[self.glue.memref_at(builder, call.result(0), ty, &[])?]);
+        Ok(())
+    }
+
+    fn allocate(&mut self, op: Operation<'c>) -> Result<()> {
+        synchronous(op)?;
+        let (builder, ty) = (Builder::before(op), op.result(0).ty());
+        let sizes = &op.operand_segments()[1];
+        let bytes = self.byte_count(builder, ty, sizes)?;
+        let pointer = [self.glue.pointer];
+        let call = self.glue.call(builder, "allocate", &[bytes], &pointer);
+        op.replace_with(&[self.glue.memref_at(builder, call.result(0), ty, sizes)?]);
+        Ok(())
+    }
+
+    /// A product that wrapped would give a buffer smaller than its accesses.
+    fn byte_count(
+        &mut self,
+        builder: Builder<'c>,
+        ty: Type<'c>,
+        dynamic_sizes: &[Value<'c>],
+    ) -> Result<Value<'c>> {
+        let refuse = |message| builder.location().error(message);
+        let element = ty.element();
+        let bits = element.bit_width().or(element.is_index().then_some(64));
+        let bits = bits.ok_or_else(|| refuse(format!("`{element}` elements are not supported")))?;
+        let too_large = "this buffer would take more than 2^64 bytes";
+        let mut static_sizes = ty.shape().into_iter().flatten().flatten();
+        let element_bytes = u64::from(bits.div_ceil(8).next_power_of_two());
+        let bytes = static_sizes.try_fold(element_bytes, |n, size| n.checked_mul(size as u64));
+        let mut bytes = builder.word(bytes.ok_or_else(|| refuse(too_large.into()))?);
+        for &size in dynamic_sizes {
+            let (size, zero) = (to_word(builder, size)?, builder.word(0));
+            let signed = builder.compare(size, Is::AtLeast, zero);
+            self.fail_unless(builder, signed, "a size is negative: {}", &[size]);
+            let product = builder.op("arith.mului_extended").operands([bytes, size]);
+            let product = product.results([zero.ty(); 2]).build();
+            let fits = builder.compare(product.result(1), Is::Equal, zero);
+            self.fail_unless(builder, fits, too_large, &[]);
+            bytes = product.result(0);
+        }
+        Ok(bytes)
+    }
+
+    fn free(&mut self, op: Operation<'c>) -> Result<()> {
+        synchronous(op)?;
+        let builder = Builder::before(op);
+        let address = to_word(builder, op.operand(op.operand_count() - 1))?;
+        self.glue.call(builder, "free", &[address], &[]);
+        op.erase();
+        Ok(())
+    }
+
+    fn launch(&mut self, op: Operation<'c>, kernel: u64) -> Result<()> {
+        synchronous(op)?;
+        let builder = Builder::before(op);
+        // Tokens, the grid, the block, the cluster, shared memory, arguments and a stream.
+        let segments = op.operand_segments();
+        let (shape, cluster) = (segments[1..7].concat(), segments[7..10].concat());
+        let (shared, arguments) = (segments[10].first(), &segments[11]);
+        if !cluster.is_empty() {
+            return Err(op.error("launches in clusters are not supported"));
+        }
+        if arguments.len() > MAX_LAUNCH_ARGUMENTS {
+            let count = arguments.len();
+            return Err(op
+                .error(format!(
+                    "this kernel takes {count} arguments, and the limit is {MAX_LAUNCH_ARGUMENTS}"
+                ))
+                .with_help("split the computation into smaller ones"));
+        }
+        for (&argument, position) in arguments.iter().zip(0..) {
+            let words = [builder.word(position), to_word(builder, argument)?];
+            self.glue.call(builder, "set_launch_argument", &words, &[]);
+        }
+        let shared = shared.copied().unwrap_or_else(|| builder.word(0));
+        let values = [vec![builder.word(kernel)], shape, vec![shared]].concat();
+        let words = values.into_iter().map(|value| to_word(builder, value));
+        let words = words.collect::<Result<Vec<_>>>()?;
+        self.glue.call(builder, "launch", &words, &[]);
+        op.erase();
+        Ok(())
+    }
+
+    /// Lowers an op whose operands are a condition and the values for its message.
+    fn check(&mut self, op: Operation<'c>, message_attribute: &str) -> Result<()> {
+        let builder = Builder::before(op);
+        let message = op
+            .attribute(message_attribute)
+            .and_then(Attribute::as_bytes);
+        let (Some(message), [ok, values @ ..]) = (message, &op.operands()[..]) else {
+            return Err(op.error(format!("`@{REQUIRE}` needs a condition and a `message`")));
+        };
+        let words = values.iter().map(|&value| to_word(builder, value));
+        let words = words.collect::<Result<Vec<_>>>()?;
+        self.fail_unless(builder, *ok, &String::from_utf8_lossy(message), &words);
+        op.erase();
+        Ok(())
+    }
+
+    fn fail_unless(
+        &mut self,
+        builder: Builder<'c>,
+        ok: Value<'c>,
+        message: &str,
+        words: &[Value<'c>],
+    ) {
+        let message = match builder.location().position() {
+            Some(position) => self.pool.add_text(&format!("{position}: {message}")),
+            None => self.pool.add_text(message),
+        };
+        let count = builder.word(words.len().min(2) as u64);
+        let [first, second] = [0, 1].map(|at| words.get(at).copied().unwrap_or(count));
+        let arguments = [ok, builder.word(message), count, first, second];
+        self.glue.call(builder, "check", &arguments, &[]);
+    }
+}
+
+fn synchronous(op: Operation<'_>) -> Result<()> {
+    let mut values = op.operands().into_iter().chain(op.results());
+    if values.any(|value| value.ty().to_string() == "!gpu.async.token") {
+        return Err(op.error(format!("`{}` with tokens is not supported", op.name())));
+    }
+    Ok(())
+}
