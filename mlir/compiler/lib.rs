@@ -1,0 +1,118 @@
+//! Takes a program through the named stages, for each target.
+//!
+//! ```text
+//! parse ─┬ normalize ─ lower-tensors ─┬ a device backend ───────────────────┬ library
+//!        └ the `cpu` lowering ────────┴ host-calls ─ host-llvm ─ an object ─┘
+//! ```
+//!
+//! This crate only puts the stages in order. It must not know of the runtime or of any driver.
+
+#![forbid(unsafe_code)]
+
+mod emit;
+mod platform;
+mod program;
+mod source;
+mod stages;
+
+use drykiln_backends::Assemble;
+use drykiln_host::Library;
+use drykiln_ir::{Context, Result};
+use drykiln_manifest::Manifest;
+
+pub use drykiln_codegen::{exit_on_crash, initialize, on_fatal_error};
+pub use drykiln_host::Portability;
+pub use drykiln_ir::{Diagnostic, Error, Position, Severity};
+pub use emit::Emit;
+pub use platform::{Platform, PlatformError};
+pub use source::Source;
+
+use crate::{program::Program, stages::Stages};
+
+/// A named piece of output. The name has no folder in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// What to compile, and who hears of its progress.
+pub struct Compilation<'a> {
+    pub source: &'a Source,
+    /// A platform that is named twice is compiled once.
+    pub platforms: &'a [Platform],
+    /// Whether types that a Vulkan target lacks are emulated or refused.
+    pub emulate_narrow_types: bool,
+    pub portability: Portability,
+    /// Gets each warning and remark once, however many targets give it.
+    pub report: &'a mut dyn FnMut(&Diagnostic),
+    /// Gets the code as each stage leaves it, under names that sort in the order of the stages.
+    pub dump: Option<&'a mut dyn FnMut(File)>,
+}
+
+impl Compilation<'_> {
+    /// A shared library with a variant for each platform.
+    pub fn library(self) -> Result<Vec<u8>> {
+        let portability = self.portability;
+        self.run(Assemble::IfAvailable, |stages, platforms| {
+            let entries = stages.entries();
+            let mut library = Library::new(stages.context(), entries, portability);
+            for &platform in platforms {
+                let (module, variant) = stages.variant(platform)?;
+                stages.dumping(platform, |dump| library.add(module, variant, dump))?;
+            }
+            library.link()
+        })
+    }
+
+    /// The manifest that [`Self::library`] would write, less the host functions.
+    pub fn manifest(self) -> Result<Manifest> {
+        self.run(Assemble::IfAvailable, |stages, platforms| {
+            let variants = platforms
+                .iter()
+                .map(|&platform| Ok(stages.variant(platform)?.1));
+            let variants = variants.collect::<Result<_>>()?;
+            Ok(Manifest::new(stages.entries(), variants))
+        })
+    }
+
+    /// The code of one kind, for each platform.
+    pub fn files(self, kind: Emit) -> Result<Vec<File>> {
+        kind.check(self.platforms)?;
+        let name = self.source.name();
+        self.run(kind.assemble(), |stages, platforms| {
+            kind.files(stages, platforms, name)
+        })
+    }
+
+    fn run<T>(
+        self,
+        assemble: Assemble,
+        finish: impl FnOnce(&mut Stages<'_, '_>, &[Platform]) -> Result<T>,
+    ) -> Result<T> {
+        let options = drykiln_backends::Options {
+            assemble,
+            keep_llvm_ir: false,
+            emulate_narrow_types: self.emulate_narrow_types,
+        };
+        let context = Context::new();
+        let outcome = Program::parse(&context, self.source).and_then(|program| {
+            let mut stages = Stages::new(program, options, self.dump);
+            finish(&mut stages, &distinct(self.platforms))
+        });
+        distinct(&context.take_diagnostics())
+            .iter()
+            .for_each(self.report);
+        outcome
+    }
+}
+
+fn distinct<T: Clone + PartialEq>(items: &[T]) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(item) {
+            kept.push(item.clone());
+        }
+    }
+    kept
+}

@@ -1,0 +1,132 @@
+//! A program's bytes as people have them, made fit for MLIR's parser.
+
+/// How deep brackets may nest. MLIR's parser, verifier and printer all recurse.
+pub const MAX_NESTING: usize = 500;
+
+const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+
+/// MLIR text in UTF-8, or MLIR bytecode.
+pub struct Source {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl Source {
+    /// `name` is what locations call the file. A byte-order mark is dropped, and text in UTF-16
+    /// that has one is converted.
+    pub fn new(name: impl Into<String>, mut bytes: Vec<u8>) -> Self {
+        match bytes.as_slice() {
+            [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
+            [0xff, 0xfe, rest @ ..] => bytes = from_utf16(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] => bytes = from_utf16(rest, u16::from_be_bytes),
+            _ => {}
+        }
+        let name = name.into();
+        Self { name, bytes }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn is_bytecode(&self) -> bool {
+        self.bytes.starts_with(BYTECODE_MAGIC)
+    }
+
+    /// The text of a line, counted from 1, without its ending.
+    pub fn line(&self, number: u32) -> Option<&[u8]> {
+        if self.is_bytecode() {
+            return None;
+        }
+        let mut lines = self.bytes.split(|&byte| byte == b'\n');
+        let line = lines.nth(usize::try_from(number.checked_sub(1)?).ok()?)?;
+        Some(line.strip_suffix(b"\r").unwrap_or(line))
+    }
+
+    /// The line and column of the first bracket that is nested past [`MAX_NESTING`].
+    pub(crate) fn too_deep(&self) -> Option<(u32, u32)> {
+        if self.is_bytecode() {
+            return None;
+        }
+        let mut open = Vec::new();
+        for (line, number) in self.bytes.split(|&byte| byte == b'\n').zip(1..) {
+            let mut bytes = line.iter().enumerate();
+            while let Some((at, &byte)) = bytes.next() {
+                let before = at.checked_sub(1).map(|at| line[at]);
+                match byte {
+                    b'/' if before == Some(b'/') => break,
+                    b'"' => skip_string(bytes.by_ref().map(|(_, &byte)| byte)),
+                    b'(' | b'[' | b'{' | b'<' => open.push(byte),
+                    // `->` and `>=` close nothing.
+                    b'>' if before != Some(b'-') && open.last() == Some(&b'<') => drop(open.pop()),
+                    // This also closes the `<` of a `<=` in an affine set.
+                    b')' | b']' | b'}' => while open.pop() == Some(b'<') {},
+                    _ => {}
+                }
+                if open.len() > MAX_NESTING {
+                    return Some((number, u32::try_from(at + 1).unwrap_or(u32::MAX)));
+                }
+            }
+        }
+        None
+    }
+}
+
+fn skip_string(mut bytes: impl Iterator<Item = u8>) {
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => return,
+            _ => {}
+        }
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Vec<u8> {
+    let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
+    let text: String = char::decode_utf16(units)
+        .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
+        .collect();
+    text.into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(text: &str) -> Source {
+        Source::new("test.mlir", text.into())
+    }
+
+    #[test]
+    fn marked_encodings_become_plain_utf8() {
+        let text = "// ünïcode 𝄞\r\nmodule {}";
+        let marked = format!("\u{feff}{text}");
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
+        for bytes in [
+            marked.clone().into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ] {
+            let source = Source::new("test.mlir", bytes);
+            assert_eq!(source.bytes(), text.as_bytes());
+            assert_eq!(source.line(1), Some("// ünïcode 𝄞".as_bytes()));
+        }
+    }
+
+    #[test]
+    fn only_real_brackets_count_as_nesting() {
+        let flat = "\"\\\"[\" affine_set<(d) : (d <= 4, d >= 0)> (a) -> t<b> // {\n";
+        assert_eq!(source(&flat.repeat(2 * MAX_NESTING)).too_deep(), None);
+        assert_eq!(source(&"[".repeat(MAX_NESTING)).too_deep(), None);
+        let deep = format!("\n{}", "t<() -> ".repeat(MAX_NESTING));
+        assert_eq!(
+            source(&deep).too_deep(),
+            Some((2, 8 * MAX_NESTING as u32 - 5))
+        );
+    }
+}

@@ -1,0 +1,115 @@
+//! The stages between a parsed program and a variant's host code.
+
+use drykiln_backends::{Compiled, Dump, Options, Snapshot};
+use drykiln_ir::{Context, Module, Result};
+use drykiln_manifest::{Entry, Variant};
+
+use crate::{File, Platform, program::Program};
+
+pub(crate) struct Stages<'c, 'd> {
+    program: Program<'c>,
+    /// The work that all device targets share, done when the first needs it.
+    normalized: Option<Module<'c>>,
+    pub options: Options,
+    dump: Option<&'d mut dyn FnMut(File)>,
+    dumped: usize,
+}
+
+impl<'c, 'd> Stages<'c, 'd> {
+    pub fn new(
+        program: Program<'c>,
+        options: Options,
+        dump: Option<&'d mut dyn FnMut(File)>,
+    ) -> Self {
+        Self {
+            program,
+            normalized: None,
+            options,
+            dump,
+            dumped: 0,
+        }
+    }
+
+    pub fn context(&self) -> &'c Context {
+        self.program.module.context()
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        self.program.entries.clone()
+    }
+
+    /// Host functions, and for a device the `gpu.module` that they launch from.
+    pub fn lower(&mut self, platform: Platform) -> Result<Module<'c>> {
+        let Some(target) = platform.target() else {
+            let mut module = self.program.module.clone();
+            self.dumping(platform, |dump| {
+                drykiln_host::lower_to_cpu(&mut module, dump)
+            })?;
+            return Ok(module);
+        };
+        let mut module = self.normalized(platform)?;
+        drykiln_gpu_transforms::lower_tensors(&mut module, &target)?;
+        self.show(platform, "lower-tensors", &module);
+        Ok(module)
+    }
+
+    fn normalized(&mut self, platform: Platform) -> Result<Module<'c>> {
+        if let Some(module) = &self.normalized {
+            return Ok(module.clone());
+        }
+        let mut module = self.program.module.clone();
+        drykiln_gpu_transforms::normalize(&mut module)?;
+        self.show(platform, "normalize", &module);
+        Ok(self.normalized.insert(module).clone())
+    }
+
+    /// The device code of a module from [`Self::lower`].
+    pub fn kernels(&mut self, platform: Platform, module: &Module<'c>) -> Result<Compiled> {
+        let kernels = module.operation().children().find(|op| op.is("gpu.module"));
+        let (Some((target, backend)), Some(kernels)) = (platform.device(), kernels) else {
+            return Ok(Compiled::default());
+        };
+        let options = self.options.clone();
+        self.dumping(platform, |dump| {
+            backend.compile(kernels, &target, &options, dump)
+        })
+    }
+
+    /// A variant that lacks only its host functions, and the module that holds those.
+    pub fn variant(&mut self, platform: Platform) -> Result<(Module<'c>, Variant)> {
+        let module = self.lower(platform)?;
+        let compiled = self.kernels(platform, &module)?;
+        let variant = Variant {
+            target: platform.name().to_owned(),
+            host_functions: Vec::new(),
+            kernels: compiled.kernels,
+            binaries: compiled.binaries,
+        };
+        Ok((module, variant))
+    }
+
+    fn show(&mut self, platform: Platform, stage: &str, module: &Module<'c>) {
+        self.dumping(platform, |dump| {
+            dump.after(stage, "mlir", || module.to_string())
+        });
+    }
+
+    /// Runs stages that show their work to a [`Dump`].
+    pub fn dumping<T>(&mut self, platform: Platform, run: impl FnOnce(&mut Dump<'_>) -> T) -> T {
+        let Some(sink) = &mut self.dump else {
+            return run(&mut Dump::default());
+        };
+        run(&mut Dump::to(&mut |snapshot: Snapshot<'_>| {
+            self.dumped += 1;
+            let Snapshot {
+                stage,
+                extension,
+                text,
+            } = snapshot;
+            sink(File {
+                name: format!("{:03}.{platform}.{stage}.{extension}", self.dumped),
+                bytes: text.into(),
+            });
+        }))
+    }
+}
