@@ -1,0 +1,67 @@
+//! `drykiln compile`, and the compiling that other commands need.
+
+use drykiln_compiler::{Compilation, Diagnostic, File, Platform, Portability, Source};
+
+use crate::{
+    arguments::{Compile, CompilerOptions, Switch},
+    input::{Content, Input},
+    output,
+    report::{self, Failure},
+};
+
+pub fn compile(arguments: &Compile) -> Result<(), Failure> {
+    let platforms = platforms(&arguments.target)?;
+    let input = Input::read(&arguments.program)?;
+    let (path, options) = (&arguments.output, &arguments.compiler);
+    input.refuse_as_output(path)?;
+    let Content::Program(source) = &input.content else {
+        let name = arguments.program.display();
+        return Err(report::error(format!(
+            "{name} is an ELF file, not MLIR text or bytecode"
+        )));
+    };
+    match arguments.emit {
+        None => {
+            let library = with_compiler(source, &platforms, options, |job| job.library())?;
+            output::write_library(path, &library)
+        }
+        Some(kind) => {
+            let files = with_compiler(source, &platforms, options, |job| job.files(kind))?;
+            for file in &files {
+                input.refuse_as_output(&path.join(&file.name))?;
+            }
+            output::write_folder(path, &files)
+        }
+    }
+}
+
+pub fn platforms(names: &[String]) -> Result<Vec<Platform>, Failure> {
+    let parsed = names.iter().map(|name| name.parse().map_err(report::error));
+    parsed.collect()
+}
+
+/// Runs `job`, showing its diagnostics and writing its dumps.
+pub fn with_compiler<T>(
+    source: &Source,
+    platforms: &[Platform],
+    options: &CompilerOptions,
+    job: impl FnOnce(Compilation<'_>) -> Result<T, Diagnostic>,
+) -> Result<T, Failure> {
+    // Each dump is written at once, so that those before a crash are there to read.
+    let mut dumped = Ok(());
+    let mut dump = |file: File| {
+        if let (Ok(()), Some(folder)) = (&dumped, &options.dump_stages) {
+            dumped = output::write_folder(folder, &[file]);
+        }
+    };
+    let outcome = job(Compilation {
+        source,
+        platforms,
+        emulate_narrow_types: options.emulate_narrow_types == Switch::On,
+        portability: Portability::AnyX86_64,
+        report: &mut |diagnostic| report::show(diagnostic, Some(source)),
+        dump: options.dump_stages.is_some().then_some(&mut dump),
+    });
+    let outcome = outcome.map_err(|error| report::failure(&error, Some(source)));
+    dumped.and(outcome)
+}

@@ -1,0 +1,60 @@
+//! The `drykiln` program: the compiler and the runtime behind one command line.
+//!
+//! It reads and writes files and talks to the user. It must not know how anything is compiled.
+
+mod arguments;
+mod compile;
+mod doctor;
+mod input;
+mod inspect;
+mod output;
+mod report;
+mod run;
+mod table;
+
+use std::{io, process::ExitCode, thread};
+
+use clap::Parser;
+
+use crate::{arguments::Command, report::Failure};
+
+// Naming the crate makes its definition of the hook replace the stub's.
+#[cfg(feature = "cuda")]
+extern crate drykiln_serialize_to_cubin as _;
+
+/// MLIR and LLVM recurse as deeply as a program nests. Only the pages in use take memory.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    report::catch_internal_errors();
+    let command = Command::parse();
+    drykiln_compiler::initialize();
+    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    let outcome = drykiln_bundle::enter_user_directory()
+        .and_then(|()| worker.spawn(|| execute(command)))
+        .map_err(|error| report::error(format!("cannot start: {}", reason(&error))));
+    match outcome.map(thread::JoinHandle::join) {
+        Ok(Ok(Ok(()))) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn execute(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Compile(arguments) => compile::compile(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Bench(arguments) => run::bench(&arguments),
+        Command::Inspect(arguments) => inspect::inspect(&arguments),
+        Command::Targets => inspect::targets(),
+        Command::Doctor => doctor::doctor(),
+    }
+}
+
+/// The system's reason, without its number.
+fn reason(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .to_owned()
+}

@@ -1,0 +1,116 @@
+//! `drykiln run` and `drykiln bench`: the runtime's commands, with a compiler in front.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::fd::AsRawFd,
+    path::PathBuf,
+};
+
+use drykiln_compiler::{
+    Compilation, Diagnostic, Platform, Portability, Position, Severity, Source,
+};
+use drykiln_run::{BenchOptions, Error, Options};
+
+use crate::{
+    arguments::{CompilerOptions, Execute},
+    compile::{platforms, with_compiler},
+    input::{Content, Input},
+    report::{self, Failure},
+};
+
+pub fn run(arguments: &Execute<Options>) -> Result<(), Failure> {
+    let options = &arguments.options;
+    execute(arguments, options, |code| drykiln_run::run(options, code))
+}
+
+pub fn bench(arguments: &Execute<BenchOptions>) -> Result<(), Failure> {
+    let options = &arguments.options;
+    execute(arguments, &options.run, |code| {
+        drykiln_run::bench(options, code)
+    })
+}
+
+fn execute(
+    arguments: &Execute<impl clap::Args>,
+    options: &Options,
+    command: impl FnOnce(drykiln_run::Source<'_>) -> Result<(), Error>,
+) -> Result<(), Failure> {
+    let input = Input::read(&arguments.program)?;
+    let mut outputs = options.output.iter().chain(&options.profile);
+    outputs.try_for_each(|path| input.refuse_as_output(path))?;
+    let source = match &input.content {
+        Content::Library(path) => {
+            let outcome = command(drykiln_run::Source::Library(path));
+            return outcome.map_err(report::error);
+        }
+        Content::Program(source) => source,
+    };
+    // A target that this build lacks is the error to give, whatever devices there are.
+    platforms(options.target.as_slice())?;
+
+    let mut compiled = None;
+    let outcome = command(drykiln_run::Source::Program {
+        targets: Platform::all()
+            .map(|platform| platform.to_string())
+            .collect(),
+        compile: &mut |targets| {
+            let library = compiled.insert(Scratch::compile(source, targets, &arguments.compiler));
+            library
+                .as_ref()
+                .map(Scratch::path)
+                .map_err(|_| Error::new("reported"))
+        },
+    });
+    compiled.transpose()?;
+    outcome.map_err(|error| report::failure(&locate(&error.to_string(), source), Some(source)))
+}
+
+/// A library in a file that has no name, so that not even a killed run leaves it behind.
+pub struct Scratch(File);
+
+impl Scratch {
+    pub fn compile(
+        source: &Source,
+        targets: &[String],
+        options: &CompilerOptions,
+    ) -> Result<Self, Failure> {
+        let library = with_compiler(source, &platforms(targets)?, options, |job| {
+            let portability = Portability::ThisMachine;
+            Compilation { portability, ..job }.library()
+        })?;
+        let write = || -> io::Result<_> {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(&library)?;
+            Ok(Self(file))
+        };
+        write().map_err(|error| {
+            report::error(format!(
+                "cannot write a temporary file: {}",
+                crate::reason(&error)
+            ))
+        })
+    }
+
+    pub fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+    }
+}
+
+/// Takes the first `FILE:LINE:COLUMN: ` of `source` out of a runtime's message, to show its line.
+fn locate(message: &str, source: &Source) -> Diagnostic {
+    let file = source.name();
+    let split = || {
+        let (before, rest) = message.split_once(&format!("{file}:"))?;
+        let (place, after) = rest.split_once(": ")?;
+        let (line, column) = place.split_once(':')?;
+        let (file, line, column) = (file.to_owned(), line.parse().ok()?, column.parse().ok()?);
+        let position = Position { file, line, column };
+        Some(Diagnostic::new(
+            Severity::Error,
+            Some(position),
+            [before, after].concat(),
+        ))
+    };
+    split().unwrap_or_else(|| Diagnostic::unlocated(message))
+}

@@ -1,0 +1,83 @@
+"""Runs `drykiln` in an empty folder, as a user would."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+PROGRAM = Path(os.environ["DRYKILN"]).absolute()
+
+ADD = """\
+func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+  %sum = linalg.add ins(%a, %b : tensor<?xf32>, tensor<?xf32>) outs(%a : tensor<?xf32>) -> tensor<?xf32>
+  return %sum : tensor<?xf32>
+}
+"""
+
+
+class Drykiln:
+    def __call__(self, *arguments, status=0, **options):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.run(
+            [PROGRAM, *arguments], **streams | options, timeout=120, check=False
+        )
+        process.stdout = (process.stdout or b"").decode()
+        process.stderr = (process.stderr or b"").decode()
+        assert process.returncode == status, process.stderr
+        return process
+
+    def error(self, *arguments, **options):
+        """What a command that must fail has to say."""
+        process = self(*arguments, status=1, **options)
+        assert process.stdout == ""
+        return process.stderr
+
+    def compile(self, text, *targets, output="out.so"):
+        Path("in.mlir").write_text(text)
+        self("compile", "in.mlir", *(f"--target={t}" for t in targets), "-o", output)
+        return Path(output)
+
+    def refusal(self, text):
+        Path("in.mlir").write_text(text)
+        return self.error("compile", "in.mlir", "--target=cpu", "-o", "out.so")
+
+    def call(self, path, *inputs, results=1, options=("--device=cpu",)):
+        outputs = [f"out{n}.npy" for n in range(results)]
+        files = [*self.save(inputs), *(f"--output={name}" for name in outputs)]
+        self("run", path, *options, *files)
+        return [np.load(name) for name in outputs]
+
+    def on_cpu(self, text, *inputs, results=1):
+        """Goes through a library, whose code may not use this machine's extensions."""
+        return self.call(self.compile(text, "cpu"), *inputs, results=results)
+
+    def failure_on_cpu(self, text, *inputs):
+        Path("in.mlir").write_text(text)
+        return self.error("run", "in.mlir", "--device=cpu", *self.save(inputs))
+
+    def save(self, inputs):
+        for n, array in enumerate(inputs):
+            np.save(f"in{n}.npy", array)
+        return [f"--input=in{n}.npy" for n in range(len(inputs))]
+
+    def needs(self, *targets):
+        listed = [line.split()[0] for line in self("targets").stdout.splitlines()]
+        if not set(targets) <= set(listed):
+            pytest.skip("this build leaves the backend out")
+
+    def has_cuda(self):
+        return "cubin" in self("targets").stdout
+
+
+@pytest.fixture
+def drykiln(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("add.mlir").write_text(ADD)
+    return Drykiln()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -1,0 +1,138 @@
+"""The wording of errors, and exit statuses."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+def test_an_error_shows_its_line(drykiln):
+    text = "func.func @main(%x: i32) {\n  %y = arith.addi %x %x : i32\n}"
+    assert drykiln.refusal(text) == (
+        "error: expected ','\n"
+        " --> in.mlir:2:22\n"
+        "  |\n"
+        "2 |   %y = arith.addi %x %x : i32\n"
+        "  |                      ^^\n"
+    )
+
+
+def test_an_error_of_a_run_shows_its_line(drykiln):
+    inputs = drykiln.save([np.zeros(3, "f4"), np.zeros(5, "f4")])
+    message = drykiln.error("run", "add.mlir", "--device=cpu", *inputs)
+    assert message.startswith(
+        "error: sizes that must agree are 3 and 5\n --> add.mlir:2:10\n  |\n2 |   %sum = linalg.add"
+    )
+
+
+def test_a_line_of_weights_is_cut_short(drykiln):
+    weights = "00" * 100_000
+    message = drykiln.refusal(f'%c = arith.constant dense<"0x{weights}"> : tensor<3xf32>')
+    assert "in.mlir:1:" in message and len(message) < 1000
+
+
+@pytest.mark.parametrize("text", ["", "module {}", "func.func private @f() { return }"])
+def test_no_entry_point(drykiln, text):
+    message = drykiln.refusal(text)
+    assert "error: this program has no entry point\n --> in.mlir:1:1" in message
+    assert "define a public function, such as `func.func @main`" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "dialect", "way"),
+    [
+        (
+            "func.func @main(%x: !torch.vtensor<[2],f32>) { return }",
+            "torch",
+            "torch-mlir",
+        ),
+        ("%c = torch.constant.int 1", "torch", "linalg-on-tensors"),
+        (
+            "%c = stablehlo.iota dim = 0 : tensor<2xi32>",
+            "stablehlo",
+            "legalize-to-linalg",
+        ),
+        ('%c = "stablehlo.iota"() : () -> tensor<2xi32>', "stablehlo", "stablehlo-opt"),
+        ("module attributes {a = #mine.b<1>} {}", "mine", "linalg, tensor, arith"),
+    ],
+)
+def test_a_foreign_dialect_gets_the_way_forward(drykiln, text, dialect, way):
+    message = drykiln.refusal(text)
+    assert f"error: drykiln does not take the `{dialect}` dialect\n --> in.mlir:1:" in message
+    assert way in message and "allow-unregistered" not in message
+
+
+@pytest.mark.parametrize("ty", ["tensor<*xf32>", "memref<4xf32>", "tensor<4xi7>", "f128"])
+def test_a_signature_that_cannot_be_called(drykiln, ty):
+    message = drykiln.refusal(f"func.func @main(%a: f32, %b: {ty}) {{ return }}")
+    assert f"error: argument 1 of entry `@main` has type `{ty}`" in message
+
+
+def test_an_undefined_function(drykiln):
+    text = "func.func private @f()\nfunc.func @main() {\n  call @f() : () -> ()\n  return\n}"
+    message = drykiln.refusal(text)
+    assert "error: `@f` is declared, but defined nowhere\n --> in.mlir:3:3" in message
+
+
+def test_elided_weights(drykiln):
+    text = """func.func @main() -> tensor<4xf32> {
+      %w = arith.constant dense_resource<__elided__> : tensor<4xf32>
+      return %w : tensor<4xf32>
+    }"""
+    message = drykiln.refusal(text)
+    assert "the data of this constant is missing" in message and "in.mlir:2:" in message
+
+
+def test_deep_nesting_is_refused_before_it_is_parsed(drykiln):
+    message = drykiln.refusal("module {\n" * 100_000)
+    assert "brackets nest more than 500 deep here" in message and "in.mlir:501:8" in message
+
+
+def test_newer_bytecode(drykiln):
+    Path("in.mlirbc").write_bytes(b"ML\xefR\x7fMLIR99\0")
+    message = drykiln.error("compile", "in.mlirbc", "--target=cpu", "-o", "out.so")
+    assert "is newer than" in message and "print the program as text" in message
+
+
+def test_an_unknown_target(drykiln):
+    assert drykiln.error("compile", "add.mlir", "--target=sm80", "-o", "out.so") == (
+        "error: unknown target `sm80`; the nearest known one is `sm_80`; "
+        "`drykiln targets` lists them all\n"
+    )
+
+
+def test_a_kind_of_code_that_the_target_lacks(drykiln):
+    message = drykiln.error("compile", "add.mlir", "--target=cpu", "--emit=ptx", "-o", "out")
+    assert message == "error: cannot emit ptx for target `cpu`, which has: mlir\n"
+
+
+def test_a_missing_input(drykiln):
+    message = drykiln.error("inspect", "absent.mlir")
+    assert message == "error: cannot read absent.mlir: No such file or directory\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "bake",
+        "compile add.mlir -o out.so",
+        "compile add.mlir --target cpu",
+        "compile add.mlir --target cpu --emit wasm -o out",
+        "run add.mlir --device abacus",
+        "run add.mlir --emulate-narrow-types=maybe",
+    ],
+)
+def test_wrong_usage_has_status_2(drykiln, line):
+    process = drykiln(*line.split(), status=2)
+    assert process.stdout == "" and "--help" in process.stderr
+
+
+def test_a_closed_pipe_is_no_signal(drykiln):
+    reader, writer = os.pipe()
+    os.close(reader)
+    message = drykiln.error("targets", stdout=writer)
+    assert message == "error: cannot write to standard output: Broken pipe\n"
+    drykiln("inspect", "absent.mlir", status=1, stderr=writer)
+    os.close(writer)
