@@ -1,0 +1,91 @@
+// Calls the entries of a library from `drykiln compile`. Link with -ldrykiln_runtime.
+//
+// A function that can fail returns NULL on success, and otherwise an error that the caller frees.
+// None aborts. Several threads may use one library at once; their calls take turns.
+
+#ifndef DRYKILN_RUNTIME_H
+#define DRYKILN_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct drykiln_error drykiln_error;
+typedef struct drykiln_library drykiln_library;
+typedef struct drykiln_results drykiln_results;
+
+// The values of drykiln_array's `element`.
+enum {
+  DRYKILN_I1 = 1, // a byte of 0 or 1
+  DRYKILN_I8 = 2,
+  DRYKILN_I16 = 3,
+  DRYKILN_I32 = 4,
+  DRYKILN_I64 = 5, // MLIR's `index` too
+  DRYKILN_UI8 = 6,
+  DRYKILN_UI16 = 7,
+  DRYKILN_UI32 = 8,
+  DRYKILN_UI64 = 9,
+  DRYKILN_F16 = 10,
+  DRYKILN_BF16 = 11,
+  DRYKILN_F32 = 12,
+  DRYKILN_F64 = 13
+};
+
+// A contiguous row-major array. A scalar has rank 0.
+typedef struct drykiln_array {
+  int32_t element;
+  size_t rank;
+  const int64_t *shape;
+  const void *data;
+} drykiln_array;
+
+// UTF-8 text, which lasts as long as the error.
+const char *drykiln_error_message(const drykiln_error *error);
+void drykiln_error_free(drykiln_error *error);
+
+// Opens a device, and loads the library's best code for it. `device` is "auto", "cuda", "vulkan",
+// "sim" or "cpu". NULL means $DRYKILN_DEVICE, or "auto" if that is unset.
+drykiln_error *drykiln_open(const char *path, const char *device, drykiln_library **library);
+
+// Waits for queued calls. Results stay valid.
+void drykiln_close(drykiln_library *library);
+
+// What was opened, such as "cuda (NVIDIA H100)". The text lasts as long as the library.
+const char *drykiln_device(const drykiln_library *library);
+
+// Calls an entry and waits for it. Arguments and results are in host memory.
+drykiln_error *drykiln_call(const drykiln_library *library, const char *entry,
+                            const drykiln_array *arguments, size_t count,
+                            drykiln_results **results);
+
+size_t drykiln_results_count(const drykiln_results *results);
+
+// NULL past the last result. The array lasts as long as `results`.
+const drykiln_array *drykiln_result(const drykiln_results *results, size_t position);
+
+void drykiln_results_free(drykiln_results *results);
+
+// The CUstream on which the library works, in the first device's primary context. NULL if the
+// device is not "cuda".
+void *drykiln_cuda_stream(const drykiln_library *library);
+
+// Queues an entry on that stream, with no copy and no wait.
+//
+// The `data` of each tensor argument is a device pointer, a multiple of 16, that stays valid until
+// the stream has run the call. That of a scalar argument is a host pointer. That of each result is
+// a device pointer; once the results are freed, later work on the stream may reuse their memory.
+drykiln_error *drykiln_enqueue(const drykiln_library *library, const char *entry,
+                               const drykiln_array *arguments, size_t count,
+                               drykiln_results **results);
+
+// Waits for queued calls. Only this reports a kernel of theirs that failed.
+drykiln_error *drykiln_synchronize(const drykiln_library *library);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // DRYKILN_RUNTIME_H
