@@ -11,7 +11,8 @@ PROGRAM = Path(os.environ["DRYKILN"]).absolute()
 
 ADD = """\
 func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
-  %sum = linalg.add ins(%a, %b : tensor<?xf32>, tensor<?xf32>) outs(%a : tensor<?xf32>) -> tensor<?xf32>
+  %sum = linalg.add ins(%a, %b : tensor<?xf32>, tensor<?xf32>)
+      outs(%a : tensor<?xf32>) -> tensor<?xf32>
   return %sum : tensor<?xf32>
 }
 """

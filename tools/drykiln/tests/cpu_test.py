@@ -9,7 +9,8 @@ def test_results_that_are_arguments_constants_or_each_other(drykiln, rng):
     text = """func.func @main(%x: tensor<?xi1>, %n: i8, %s: f16, %u: ui16, %i: index)
         -> (tensor<?xi1>, tensor<?xi1>, tensor<3xi1>, i8, f16, ui16, index) {
       %c = arith.constant dense<[true, false, true]> : tensor<3xi1>
-      return %x, %x, %c, %n, %s, %u, %i : tensor<?xi1>, tensor<?xi1>, tensor<3xi1>, i8, f16, ui16, index
+      return %x, %x, %c, %n, %s, %u, %i
+        : tensor<?xi1>, tensor<?xi1>, tensor<3xi1>, i8, f16, ui16, index
     }"""
     x = rng.random(19) < 0.5
     scalars = [np.int8(-7), np.float16(-1.5), np.uint16(65535), np.int64(-(2**40))]
@@ -30,7 +31,8 @@ def test_functions_may_have_the_names_of_libm(drykiln):
 
 def test_two_dynamic_sizes_from_one(drykiln, rng):
     text = """func.func @main(%x: tensor<?xf32>, %m: index, %n: index) -> tensor<?x?xf32> {
-      %y = tensor.expand_shape %x [[0, 1]] output_shape [%m, %n] : tensor<?xf32> into tensor<?x?xf32>
+      %y = tensor.expand_shape %x [[0, 1]] output_shape [%m, %n]
+        : tensor<?xf32> into tensor<?x?xf32>
       return %y : tensor<?x?xf32>
     }"""
     x = rng.normal(size=35).astype("f4")
@@ -71,7 +73,8 @@ def test_sizes_that_cannot_be_allocated(drykiln, size, message):
 def test_a_long_sum_of_halves_does_not_stall(drykiln, rng):
     text = """func.func @main(%x: tensor<?xf16>) -> tensor<f16> {
       %zero = arith.constant dense<0.0> : tensor<f16>
-      %sum = linalg.reduce { arith.addf } ins(%x : tensor<?xf16>) outs(%zero : tensor<f16>) dimensions = [0]
+      %sum = linalg.reduce { arith.addf } ins(%x : tensor<?xf16>)
+        outs(%zero : tensor<f16>) dimensions = [0]
       return %sum : tensor<f16>
     }"""
     x = rng.random(20_011).astype("f2")
