@@ -1,0 +1,123 @@
+"""Runs every scalar op on every type, at edge and random values, against numpy.
+
+On vulkan-minimal, the results must also be those of the vulkan target, bit for bit.
+"""
+
+import argparse
+import dataclasses
+import functools
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tests.conformance import main as conformance
+from tests.conformance import suite
+from tests.conformance.case import Case
+from tests.conformance.check import Checker
+from tests.conformance.devices import Device, Failure
+from tests.conformance.elements import Array, Type
+from tests.ops import judge
+from tests.ops.program import Program, all_programs
+
+
+@dataclass(frozen=True)
+class OpsCase(Case):
+    source: Program
+    device: Device
+    # The greatest error of each op, in ulps, once it has run.
+    worst: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def needs_libdevice(self) -> bool:
+        return any(op.needs_library for op in self.source.ops)
+
+    def program(self) -> str:
+        return self.text
+
+    def signature(self) -> tuple[dict[str, Type], list[Type]]:
+        shape = (self.source.length,)
+        arguments = {x: Type(shape, self.source.element_of(x)) for x in self.inputs()}
+        return arguments, [Type(shape, op.result) for op in self.source.ops]
+
+    def inputs(self, seed: int = 0) -> dict[str, Array]:
+        return self.source.inputs
+
+    def judge(self, outputs: Sequence[Path], expected: Sequence[Array]) -> str | None:
+        problems = []
+        element, inputs = self.source.element, self.source.inputs
+        is_vulkan = self.device.option == "vulkan"
+        results = self.signature()[1]
+        for op, type_, path in zip(self.source.ops, results, outputs, strict=True):
+            got = type_.load(path)
+            errors, want = judge.errors(op, element, inputs, got, flushes=is_vulkan)
+            self.worst[op.name] = float(errors.max())
+            excess = errors - judge.limits(op, inputs, is_vulkan)
+            if excess[at := excess.argmax()] > 0:
+                operands = ", ".join(repr(inputs[x][at].item()) for x in op.operands)
+                problems.append(
+                    f"{op.name}({operands}) is {got[at]}, not {want[at]}: "
+                    f"{errors[at]:.3g} ulps, the worst of {(excess > 0).sum()}"
+                )
+        return "\n".join(problems) or None
+
+
+def check(checker: Checker, case: Case, folder: Path) -> None:
+    assert isinstance(case, OpsCase)
+    checker.check(case, folder)
+    if checker.device.target != "vulkan-minimal":
+        return
+    for module in folder.glob("spirv/**/*.spv"):
+        if _scalar_widths(module) != {32}:
+            raise Failure(f"{module.name} declares widths {_scalar_widths(module)}")
+    native = dataclasses.replace(checker.device, target="vulkan")
+    (folder / "native").mkdir()
+    dataclasses.replace(checker, device=native).check(case, folder / "native")
+    for op, path in zip(case.source.ops, case.output_paths(folder), strict=True):
+        defined = ~judge.undefined(op, case.source.inputs)
+        emulated, wanted = np.load(path), np.load(folder / "native" / path.name)
+        if emulated[defined].tobytes() != wanted[defined].tobytes():
+            raise Failure(f"{op.name} differs from the native result")
+
+
+def _scalar_widths(module: Path) -> set[int]:
+    header_words, op_type_int, op_type_float = 5, 21, 22
+    words, at, widths = np.fromfile(module, "<u4").tolist(), header_words, set()
+    while at < len(words):
+        length, opcode = divmod(words[at], 1 << 16)
+        if opcode in (op_type_int, op_type_float):
+            widths.add(words[at + 2])
+        at += length
+    return widths
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", nargs="*", help="starts of names, such as f32")
+    parser.add_argument("--count", type=int, default=4000, help="of random operands")
+    parser.add_argument("--report", action="store_true", help="print the worst errors")
+    conformance.add_options(parser)
+    args = parser.parse_intermixed_args()
+
+    starts = tuple(args.programs or [""])
+    programs = [p for p in all_programs(args.seed, args.count) if p.name.startswith(starts)]
+    failed = []
+    for name, checker in conformance.checkers(args).items():
+        cases = [
+            OpsCase(program.name, program.text(), {}, frozenset(), program, checker.device)
+            for program in programs
+            if name != "vulkan-minimal" or "f64" not in program.types
+        ]
+        run = functools.partial(check, checker)
+        failed += suite.run_all(name, cases, run, args.jobs, args.keep)
+        for case in cases if args.report else []:
+            for op, error in case.worst.items():
+                if error:
+                    print(f"{name:16}{case.source.element:6}{op:10}{error:.2f}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
