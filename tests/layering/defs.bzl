@@ -1,0 +1,33 @@
+"""Lists what targets depend on. Unlike genquery, it follows only the branch that each select takes."""
+
+_ReachInfo = provider(doc = "What a target reaches.", fields = {"labels": "A depset of strings."})
+
+_EDGES = ["bundles", "binaries", "data", "deps", "folders", "srcs"]
+
+def _spell(label):
+    # The last part of a canonical name is the name that both MODULE.bazel and WORKSPACE give.
+    repository = label.workspace_name.split("~")[-1]
+    return "%s//%s:%s" % ("@" + repository if repository else "", label.package, label.name)
+
+def _reach(target, ctx):
+    edges = [dep for name in _EDGES for dep in getattr(ctx.rule.attr, name, [])]
+    return _ReachInfo(labels = depset(
+        [_spell(target.label)] + [_spell(dep.label) for dep in edges],
+        transitive = [dep[_ReachInfo].labels for dep in edges if _ReachInfo in dep],
+    ))
+
+_reach_aspect = aspect(_reach, attr_aspects = _EDGES)
+
+def _dependencies(ctx):
+    out = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(out, json.encode({
+        _spell(target.label): target[_ReachInfo].labels.to_list()
+        for target in ctx.attr.targets
+    }))
+    return DefaultInfo(files = depset([out]))
+
+dependencies = rule(
+    _dependencies,
+    doc = "Writes NAME.json, which maps each target to all that it reaches. Builds none of them.",
+    attrs = {"targets": attr.label_list(aspects = [_reach_aspect])},
+)
