@@ -9,7 +9,7 @@ pub struct Machine(pub(crate) TargetMachine);
 impl Machine {
     /// A machine for optimised, position-independent code.
     pub fn new(triple: &str, cpu: &str, features: &str) -> Result<Self> {
-        Self::with_level(triple, cpu, features, OptimizationLevel::Aggressive)
+        Self::with_level(triple, cpu, features, OptimizationLevel::Default)
     }
 
     /// A machine for code whose speed matters less than the time that it takes to generate.

@@ -4,8 +4,6 @@ use drykiln_backends::GpuFunc;
 use drykiln_ir::{Attribute, Module, Operation, Result};
 use drykiln_target::Target;
 
-use crate::lines;
-
 /// The address space of shared memory, on NVIDIA's and AMD's GPUs alike.
 const SHARED: i64 = 3;
 
@@ -27,7 +25,7 @@ pub fn finish(module: &mut Module<'_>, target: &Target, dialect: &str) -> Result
             op.walk().into_iter().for_each(align_vector_access);
         }
     }
-    lines::attach(module)
+    Ok(())
 }
 
 fn check_converted(module: &Module<'_>, target: &Target, dialect: &str) -> Result<()> {
@@ -73,6 +71,14 @@ fn raise_alignment(op: Operation<'_>, bytes: i64) {
     if op.attribute("alignment").and_then(Attribute::as_int) < Some(bytes) {
         op.set_attribute("alignment", Attribute::i64(op.context(), bytes));
     }
+}
+
+/// Refuses calls to `undefined` functions, which a driver would notice only as it loads the kernel.
+pub fn check_resolved(module: &Module<'_>, undefined: Vec<String>) -> Result<()> {
+    undefined.first().map_or(Ok(()), |function| {
+        let message = format!("this calls `{function}`, which no device code defines");
+        Err(first_call(module, function).error(message))
+    })
 }
 
 /// The op to blame for needing `function`: the first that calls it, or else the module.

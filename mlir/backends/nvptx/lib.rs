@@ -3,6 +3,7 @@
 //! It must not know of other backends, of a driver, or of where the toolkit lives.
 
 mod assemble;
+mod lines;
 mod llvm;
 mod nvvm;
 

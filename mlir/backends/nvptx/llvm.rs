@@ -3,10 +3,16 @@
 use drykiln_codegen::{Machine, Unit};
 use drykiln_cubin::{HOW_TO_GET_TOOLKIT, Toolkit};
 use drykiln_ir::{Module, Result};
-use drykiln_llvm_gpu::first_call;
+use drykiln_llvm_gpu::{check_resolved, first_call};
 use drykiln_target::Target;
 
-pub(crate) const PIPELINE: &str = "default<O3>";
+/// Kernels arrive tiled, unrolled and vectorised, and ptxas optimises them again. So this only
+/// inlines libdevice and tidies up, in half the time of `default<O3>` and to as good an end.
+pub(crate) const PIPELINE: &str = "nvvm-reflect,always-inline,cgscc(inline),globaldce,function(\
+    nvvm-intr-range,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
+    loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),loop-unroll<O3>,\
+    sroa,early-cse<memssa>,correlated-propagation,instcombine<no-verify-fixpoint>,\
+    div-rem-pairs,simplifycfg,adce)";
 
 /// The one function that the driver supplies.
 const PRINTF: &str = "vprintf";
@@ -29,8 +35,7 @@ fn ptx_version(target: &Target) -> u32 {
     }
 }
 
-/// Links the math that `unit` calls, and refuses any call that is still unresolved: a driver would
-/// find that out only when the kernel is loaded.
+/// Links the math that `unit` calls, and refuses any call that is still unresolved.
 pub(crate) fn link_libdevice(
     unit: &mut Unit<'_>,
     source: &Module<'_>,
@@ -48,12 +53,8 @@ pub(crate) fn link_libdevice(
         })?;
         unit.link_needed(&toolkit.libdevice().map_err(blame)?, "libdevice")?;
     }
+    let mut undefined = unit.undefined_functions();
     // LLVM itself answers libdevice's questions about the chip.
-    let is_supplied = |name: &str| name == PRINTF || name == "__nvvm_reflect";
-    match unit.undefined_functions().iter().find(|f| !is_supplied(f)) {
-        Some(function) => Err(first_call(source, function).error(format!(
-            "this calls `{function}`, which no device code defines"
-        ))),
-        None => Ok(()),
-    }
+    undefined.retain(|name| name != PRINTF && name != "__nvvm_reflect");
+    check_resolved(source, undefined)
 }

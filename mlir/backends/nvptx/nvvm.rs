@@ -33,7 +33,8 @@ pub(crate) fn convert(module: &mut Module<'_>, target: &Target) -> Result<()> {
     for function in module.operation().children().flat_map(Operation::children) {
         set_launch_bounds(function);
     }
-    drykiln_llvm_gpu::finish(module, target, "nvvm")
+    drykiln_llvm_gpu::finish(module, target, "nvvm")?;
+    crate::lines::attach(module)
 }
 
 fn check(kernel: GpuFunc<'_>, target: &Target) -> Result<()> {

@@ -2,19 +2,17 @@
 
 extern crate drykiln_serialize_to_cubin as _;
 
-mod support;
-
 use drykiln_backends::{Assemble, Compiled};
 use drykiln_nvptx::Nvptx;
 use drykiln_target::{Backend, Target};
-use support::*;
+use drykiln_test_kernels::*;
 
 fn assemble(source: &str, chip: &str) -> Compiled {
     let compiled = compile(Nvptx::default(), source, chip, Assemble::Always);
     let compiled = compiled.unwrap_or_else(|error| panic!("{error}\n{source}"));
     assert!(compiled.binaries[1].data.starts_with(b"\x7fELF"));
     assert!(compiled.kernels[0].registers > Some(0));
-    assert!(!ptx_of(&compiled).contains(".extern"));
+    assert!(!String::from_utf8_lossy(&compiled.binaries[0].data).contains(".extern"));
     compiled
 }
 
@@ -47,15 +45,8 @@ fn exact_math_assembles_on_each_generation() {
 
 #[test]
 fn libdevice_resolves_every_function_on_every_float() {
-    let unary = "math.acos math.acosh math.asin math.asinh math.atan math.atanh math.cbrt \
-                 math.cos math.cosh math.erf math.erfc math.exp math.exp2 math.expm1 math.log \
-                 math.log10 math.log1p math.log2 math.rsqrt math.sin math.sinh math.tan math.tanh";
-    for ty in FLOATS {
-        let binary = each("arith.remf math.atan2 math.powf", "%a, %b", ty);
-        assemble(
-            &computing(ty, &[each(unary, "%a", ty), binary].concat()),
-            "sm_75",
-        );
+    for source in library_kernels() {
+        assemble(&source, "sm_75");
     }
 }
 

@@ -1,14 +1,16 @@
 //! The backend in a program that links the stub.
 
-mod support;
-
-use drykiln_backends::{Assemble, Backend, Dump, Options, Snapshot};
+use drykiln_backends::{Assemble, Backend, Compiled, Dump, Options, Snapshot};
 use drykiln_cubin::{Cubin, Image, Toolkit, Usage};
 use drykiln_ir::{Context, Module};
 use drykiln_manifest::{Format, Parameter};
 use drykiln_nvptx::Nvptx;
 use drykiln_target::Target;
-use support::*;
+use drykiln_test_kernels::*;
+
+fn ptx_of(compiled: &Compiled) -> &str {
+    str::from_utf8(&compiled.binaries[0].data).unwrap()
+}
 
 fn ptx(source: &str) -> String {
     let compiled = compile(Nvptx::default(), source, "sm_80", Assemble::IfAvailable);
@@ -18,37 +20,6 @@ fn ptx(source: &str) -> String {
 fn error(source: &str) -> String {
     let compiled = compile(Nvptx::default(), source, "sm_80", Assemble::IfAvailable);
     compiled.unwrap_err().to_string()
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no `{part}` in:\n{text}");
-    }
-}
-
-/// Moves 16 bytes for each thread through shared memory, an element at a time in between.
-fn staged_copy(ty: &str, lanes: usize) -> String {
-    let (global, vector) = (format!("memref<?x{ty}>"), format!("vector<{lanes}x{ty}>"));
-    let shared = format!("memref<2048x{ty}, #gpu.address_space<workgroup>>");
-    let extract = |lane| format!("%e{lane} = vector.extract %v[{lane}] : {ty} from {vector} ");
-    let reversed: Vec<_> = (0..lanes).rev().map(|lane| format!("%e{lane}")).collect();
-    kernel(
-        &format!("(%x: {global}, %y: {global}) workgroup(%s: {shared})"),
-        &format!(
-            "%at = affine.apply affine_map<(i) -> (i * {lanes})>(%i)
-             %v = vector.load %x[%at] : {global}, {vector}
-             {}
-             %w = vector.from_elements {} : {vector}
-             vector.store %w, %s[%at] : {shared}, {vector}
-             gpu.barrier
-             %from = affine.apply affine_map<(i) -> ((127 - i) * {lanes})>(%i)
-             %u = vector.load %s[%from] : {shared}, {vector}
-             vector.store %u, %y[%at] : {global}, {vector}",
-            (0..lanes).map(extract).collect::<String>(),
-            reversed.join(", ")
-        ),
-    )
 }
 
 #[test]

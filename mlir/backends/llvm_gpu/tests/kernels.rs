@@ -1,8 +1,7 @@
-//! What the tests with and without the toolkit share.
+//! Kernels for the tests of each backend that goes through LLVM.
 
 use drykiln_backends::{Assemble, Backend, Compiled, Dump, Options};
 use drykiln_ir::{Context, Module, Result};
-use drykiln_nvptx::Nvptx;
 
 pub const FLOATS: [&str; 4] = ["f16", "bf16", "f32", "f64"];
 
@@ -88,7 +87,53 @@ pub fn library_free_kernels() -> Vec<String> {
     floats.into_iter().chain(integers).collect()
 }
 
-pub fn compile(backend: Nvptx, source: &str, chip: &str, assemble: Assemble) -> Result<Compiled> {
+/// One kernel for each float type, with every op that needs the vendor's math library.
+pub fn library_kernels() -> Vec<String> {
+    let unary = "math.acos math.acosh math.asin math.asinh math.atan math.atanh math.cbrt \
+                 math.cos math.cosh math.erf math.erfc math.exp math.exp2 math.expm1 math.log \
+                 math.log10 math.log1p math.log2 math.rsqrt math.sin math.sinh math.tan math.tanh";
+    let binary = "arith.remf math.atan2 math.powf";
+    let ops = |ty| [each(unary, "%a", ty), each(binary, "%a, %b", ty)].concat();
+    FLOATS.map(|ty| computing(ty, &ops(ty))).into()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+/// Moves 16 bytes for each thread through shared memory, an element at a time in between.
+pub fn staged_copy(ty: &str, lanes: usize) -> String {
+    let (global, vector) = (format!("memref<?x{ty}>"), format!("vector<{lanes}x{ty}>"));
+    let shared = format!("memref<2048x{ty}, #gpu.address_space<workgroup>>");
+    let extract = |lane| format!("%e{lane} = vector.extract %v[{lane}] : {ty} from {vector} ");
+    let reversed: Vec<_> = (0..lanes).rev().map(|lane| format!("%e{lane}")).collect();
+    kernel(
+        &format!("(%x: {global}, %y: {global}) workgroup(%s: {shared})"),
+        &format!(
+            "%at = affine.apply affine_map<(i) -> (i * {lanes})>(%i)
+             %v = vector.load %x[%at] : {global}, {vector}
+             {}
+             %w = vector.from_elements {} : {vector}
+             vector.store %w, %s[%at] : {shared}, {vector}
+             gpu.barrier
+             %from = affine.apply affine_map<(i) -> ((127 - i) * {lanes})>(%i)
+             %u = vector.load %s[%from] : {shared}, {vector}
+             vector.store %u, %y[%at] : {global}, {vector}",
+            (0..lanes).map(extract).collect::<String>(),
+            reversed.join(", ")
+        ),
+    )
+}
+
+pub fn compile(
+    backend: impl Backend,
+    source: &str,
+    chip: &str,
+    assemble: Assemble,
+) -> Result<Compiled> {
     let context = Context::new();
     let module = Module::parse(&context, source, "in.mlir")?;
     let options = Options {
@@ -99,8 +144,4 @@ pub fn compile(backend: Nvptx, source: &str, chip: &str, assemble: Assemble) -> 
     let compiled = backend.compile(kernels, &target, &options, &mut Dump::default());
     assert_eq!(context.take_diagnostics(), []);
     compiled
-}
-
-pub fn ptx_of(compiled: &Compiled) -> &str {
-    str::from_utf8(&compiled.binaries[0].data).unwrap()
 }
