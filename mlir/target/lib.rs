@@ -89,6 +89,16 @@ impl Target {
         let number = self.name.strip_prefix("sm_")?;
         number.trim_end_matches(['a', 'f']).parse().ok()
     }
+
+    /// Whether it has `mma.sync` on 16- and 8-bit types, and `cp.async` to feed it.
+    pub fn has_warp_matrix_units(&self) -> bool {
+        self.compute_capability() >= Some(80)
+    }
+
+    /// Whether it has `wgmma` and tensor maps.
+    pub fn has_warpgroup_matrix_units(&self) -> bool {
+        self.name == "sm_90a"
+    }
 }
 
 impl fmt::Display for Target {

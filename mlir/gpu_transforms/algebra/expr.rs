@@ -191,11 +191,7 @@ impl Expr {
                     return Self::boolean(a != b);
                 }
             }
-            ("arith.extf", [a]) => {
-                if let Node::Constant(0) = a.node() {
-                    return Self::zero(ty);
-                }
-            }
+            ("arith.extf", [a]) if a.is_zero() => return Self::zero(ty),
             ("arith.extsi" | "arith.trunci", [a]) => {
                 if let Some(value) = a.as_integer() {
                     return Self::constant(ty, value as u64);
@@ -286,6 +282,10 @@ impl Expr {
     /// Whether the host can compute it before a launch.
     pub fn is_uniform(&self) -> bool {
         self.typed.is_uniform
+    }
+
+    pub fn is_zero(&self) -> bool {
+        *self.node() == Node::Constant(0)
     }
 
     pub fn as_boolean(&self) -> Option<bool> {

@@ -23,4 +23,4 @@ pub use parts::Parts;
 pub use rewrite::Rewriter;
 pub use scalar::Scalar;
 pub use shared::Shared;
-pub use tensor::{Tensor, delinearize, extents, indices, linearize, reshape, volume};
+pub use tensor::{Tensor, delinearize, extents, indices, linearize, reshape, spread, volume};

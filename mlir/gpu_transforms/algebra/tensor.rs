@@ -86,3 +86,8 @@ pub fn reshape(position: &[Index], from: &[Index], to: &[Index]) -> Vec<Index> {
         _ => delinearize(&linearize(position, from), to),
     }
 }
+
+/// The point of `to` that is as far along in row-major order as `from` is.
+pub fn spread(from: &[Var], to: &[Var]) -> Option<Vec<Index>> {
+    (volume(from) == volume(to)).then(|| reshape(&indices(from), &extents(from), &extents(to)))
+}

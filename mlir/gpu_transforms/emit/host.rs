@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::{
     code::{Code, Parameter},
-    kernel::Launch,
     output::Output,
 };
 use crate::{
@@ -39,7 +38,7 @@ pub fn emit_function<'c>(
         code: Code::for_host(&program.names, sources, body, location),
         name: function.symbol_name().unwrap_or_default(),
         buffers: FxHashMap::default(),
-        allocations: FxHashMap::default(),
+        allocations: Vec::new(),
         sources,
         target,
         output,
@@ -61,19 +60,7 @@ pub fn emit_function<'c>(
     }
     for (place, group) in groups.iter().enumerate() {
         host.launch(group, place)?;
-        for tensor in group
-            .inputs
-            .iter()
-            .filter(|tensor| last_readers[tensor] == place)
-        {
-            if let Some(allocation) = host.allocations.remove(tensor) {
-                host.code
-                    .builder()
-                    .op("gpu.dealloc")
-                    .operand(allocation)
-                    .build();
-            }
-        }
+        host.free_unless(|tensor| last_readers.get(tensor).is_some_and(|&last| last > place));
     }
 
     let outputs: Vec<Type> = results.iter().map(|result| result.ty()).collect();
@@ -109,7 +96,7 @@ struct Host<'a, 'c> {
     /// Flat views, as kernels take them.
     buffers: FxHashMap<Tensor, Value<'c>>,
     /// The intermediates that are still to be freed.
-    allocations: FxHashMap<Tensor, Value<'c>>,
+    allocations: Vec<(Tensor, Value<'c>)>,
 }
 
 impl<'c> Host<'_, 'c> {
@@ -212,10 +199,23 @@ impl<'c> Host<'_, 'c> {
                 self.flatten(tensor, global);
             } else {
                 let allocation = self.allocate(tensor, &[tensor.count()], &[None]);
-                self.allocations.insert(tensor.clone(), allocation);
+                self.allocations.push((tensor.clone(), allocation));
             }
         }
         self.buffers[tensor]
+    }
+
+    fn free_unless(&mut self, is_needed: impl Fn(&Tensor) -> bool) {
+        for (_, allocation) in self
+            .allocations
+            .extract_if(.., |(tensor, _)| !is_needed(tensor))
+        {
+            self.code
+                .builder()
+                .op("gpu.dealloc")
+                .operand(allocation)
+                .build();
+        }
     }
 
     fn launch(&mut self, group: &Group, number: usize) -> Result<()> {
@@ -231,8 +231,9 @@ impl<'c> Host<'_, 'c> {
         let schedule = Schedule::choose(group, self.target);
         let offsets = self.offset_type(group)?;
         let mut code = self.code.for_kernel(location, offsets);
-        let launch: Launch = super::kernel_body(&mut code, group, &schedule, self.target);
+        let launch = super::kernel_body(&mut code, group, &schedule, self.target);
         let (body, parameters) = code.into_kernel();
+        self.require_narrow(group, &launch.narrow_counts)?;
         let name = format!("{}_{number}_{}", self.name, schedule.kind());
         let kernel = self.output.kernel(&name, body, &launch, &schedule, sources);
 
@@ -255,9 +256,11 @@ impl<'c> Host<'_, 'c> {
         for size in &sizes {
             op = op.segment([self.code.subscript(size)]);
         }
+        let bytes = Some(launch.dynamic_shared_bytes as u64).filter(|&bytes| bytes > 0);
+        let bytes = bytes.map(|bytes| self.code.value(&Expr::constant(Scalar::I32, bytes)));
         let no_cluster = op.segment([]).segment([]).segment([]);
         no_cluster
-            .segment([])
+            .segment(bytes)
             .segment(arguments)
             .segment([])
             .build();
@@ -272,18 +275,28 @@ impl<'c> Host<'_, 'c> {
             .chain(group.stores.iter().map(|s| &s.tensor));
         let mut counts: Vec<Index> = tensors.map(Tensor::count).collect();
         counts.extend([volume(&group.rows), volume(&group.columns)]);
-        counts.retain(|count| !count.is_always_below(NARROW_LIMIT));
-        if !counts.is_empty() && self.target.limits.offset_bits == 64 {
+        let are_narrow = counts
+            .iter()
+            .all(|count| count.is_always_below(NARROW_LIMIT));
+        if !are_narrow && self.target.limits.offset_bits == 64 {
             return Ok(Scalar::I64);
         }
-        for count in counts {
+        self.require_narrow(group, &counts)?;
+        Ok(Scalar::I32)
+    }
+
+    fn require_narrow(&mut self, group: &Group, counts: &[Index]) -> Result<()> {
+        for count in counts
+            .iter()
+            .filter(|count| !count.is_always_below(NARROW_LIMIT))
+        {
+            let target = self.target;
             let requirement = Requirement {
                 condition: count.below(NARROW_LIMIT),
                 message: format!(
-                    "a tensor of {{}} elements is over the limit of {{}} on `{}`; pass it in parts",
-                    self.target
+                    "{{}} elements are over the limit of {{}} on `{target}`; pass them in parts"
                 ),
-                values: [count, (NARROW_LIMIT - 1).into()],
+                values: [count.clone(), (NARROW_LIMIT - 1).into()],
                 origin: group.origins[0],
             };
             if let Some(message) = requirement.refutation() {
@@ -291,6 +304,6 @@ impl<'c> Host<'_, 'c> {
             }
             self.require(&requirement);
         }
-        Ok(Scalar::I32)
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! A kernel being written: its threads, its shared memory, and what they do together.
 
-use drykiln_ir::{Attribute, Type};
+use drykiln_ir::{Attribute, Context, Type, Value};
 use drykiln_target::Target;
 
 use super::code::Code;
@@ -16,6 +16,12 @@ pub struct Launch {
     pub thread: Index,
     /// Shared buffers that the kernel declares.
     pub shared_buffers: i64,
+    pub dynamic_shared_bytes: i64,
+    /// Whether a block is to have all the registers of a multiprocessor.
+    pub owns_multiprocessor: bool,
+    /// Sizes that the kernel holds in 32 bits, whatever its type of offsets.
+    pub narrow_counts: Vec<Index>,
+    most_static_bytes: i64,
 }
 
 impl Launch {
@@ -42,21 +48,50 @@ impl Launch {
             block,
             thread,
             shared_buffers: 0,
+            dynamic_shared_bytes: 0,
+            owns_multiprocessor: false,
+            narrow_counts: Vec::new(),
+            most_static_bytes: target.limits.static_shared_bytes.into(),
         }
     }
 
+    /// A buffer in shared memory. At most one may be too large to declare.
     pub fn shared(&mut self, code: &mut Code, element: Scalar, count: i64) -> Tensor {
-        let space = Attribute::parse(code.context(), "#gpu.address_space<workgroup>").ok();
-        let ty = Type::memref(&[Some(count)], code.ty(element.stored()), space);
-        let builder = code.outermost();
-        let tensor = Tensor::new(code.names, element, &[count.into()]);
-        code.define_buffer(
-            &tensor,
-            builder.block().add_argument(ty, builder.location()),
+        let ty = Type::memref(
+            &[Some(count)],
+            code.ty(element.stored()),
+            workgroup(code.context()),
         );
-        self.shared_buffers += 1;
+        let (builder, bytes) = (code.outermost(), count * element.bytes());
+        let buffer = if bytes > self.most_static_bytes {
+            let operands = [self.dynamic_shared(code, bytes), code.subscript(&0.into())];
+            builder
+                .op("memref.view")
+                .operands(operands)
+                .result(ty)
+                .value()
+        } else {
+            self.shared_buffers += 1;
+            builder.block().add_argument(ty, builder.location())
+        };
+        let tensor = Tensor::new(code.names, element, &[count.into()]);
+        code.define_buffer(&tensor, buffer);
         tensor
     }
+
+    pub fn dynamic_shared<'c>(&mut self, code: &Code<'_, 'c>, bytes: i64) -> Value<'c> {
+        self.dynamic_shared_bytes = bytes;
+        let ty = Type::memref(&[None], code.ty(Scalar::I8), workgroup(code.context()));
+        code.outermost()
+            .op("gpu.dynamic_shared_memory")
+            .result(ty)
+            .value()
+    }
+}
+
+/// The memory space of shared memory.
+fn workgroup(context: &Context) -> Option<Attribute<'_>> {
+    Attribute::parse(context, "#gpu.address_space<workgroup>").ok()
 }
 
 fn id(code: &mut Code, op: &str, axis: &str, extent: &Index) -> Index {

@@ -15,26 +15,23 @@ use drykiln_target::Target;
 pub use host::emit_function;
 pub use output::Output;
 
-use self::{code::Code, kernel::Launch};
+use self::{code::Code, kernel::Launch, product::Tiling};
 use crate::{fuse::Group, schedule::Schedule};
 
 fn kernel_body(code: &mut Code, group: &Group, schedule: &Schedule, target: &Target) -> Launch {
-    let product = || {
-        let contraction = group.contraction.as_ref();
-        (
-            group,
-            contraction.expect("only a product is given a product's schedule"),
-        )
-    };
+    let tiling = |size| Tiling::new(group, size);
     match schedule {
-        Schedule::Elementwise(schedule) => elementwise::emit(code, group, schedule, target),
-        Schedule::Transpose(schedule) => transpose::emit(code, group, schedule, target),
-        Schedule::Reduction(schedule) => reduction::emit(code, group, schedule, target),
-        Schedule::SharedTile(schedule) => {
-            product::shared_tile::emit(code, product(), schedule, target)
+        Schedule::Elementwise(s) => elementwise::emit(code, group, s, target),
+        Schedule::Transpose(s) => transpose::emit(code, group, s, target),
+        Schedule::Reduction(s) => reduction::emit(code, group, s, target),
+        Schedule::Attention(s) => product::attention::emit(code, group, s, target),
+        Schedule::SharedTile(s) => product::shared_tile::emit(code, tiling(s.tile), s, target),
+        Schedule::RegisterTile(s) => {
+            product::register_tile::emit(code, tiling(s.tile()), s, target)
         }
-        Schedule::RegisterTile(schedule) => {
-            product::register_tile::emit(code, product(), schedule, target)
+        Schedule::WarpTile(s) => product::warp_tile::emit(code, tiling(s.tile), s, target),
+        Schedule::WarpgroupTile(s) => {
+            product::warpgroup_tile::emit(code, tiling(s.tile), s, target)
         }
     }
 }

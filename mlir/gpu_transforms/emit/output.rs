@@ -86,6 +86,10 @@ impl<'c> Output<'c> {
                 ("drykiln.schedule", text(&schedule.to_string())),
                 ("drykiln.grid", text(&grid)),
             ]);
+        let alone = launch
+            .owns_multiprocessor
+            .then(|| Attribute::i32(context, 1));
+        let kernel = kernel.attributes(alone.map(|one| ("drykiln.min_blocks", one)));
         kernel.region(body).build();
         Attribute::nested_symbol(context, &self.kernels_name, &[&name])
     }

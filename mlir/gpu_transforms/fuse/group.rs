@@ -1,14 +1,12 @@
 //! Lays several stages over one set of loops, so that one kernel computes them all.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, rc::Rc};
 
 use rustc_hash::FxHashMap;
 
 use crate::{
-    algebra::{
-        Expr, Index, Origin, Parts, Rewriter, Tensor, Var, extents, indices, reshape, volume,
-    },
-    program::{Combiner, Contraction, Stage},
+    algebra::{Expr, Index, Origin, Parts, Rewriter, Tensor, Var, indices, spread, volume},
+    program::{Attention, Combiner, Contraction, Stage},
 };
 
 /// Bounds a kernel's size, and the time taken to form it.
@@ -24,6 +22,8 @@ pub struct Group {
     pub reductions: Vec<Reduced>,
     /// What the only reduction is, if it is a matrix product.
     pub contraction: Option<Contraction>,
+    /// What the left operand of that product is, if it is a softmax that is never stored.
+    pub attention: Option<Rc<Attention>>,
     pub stores: Vec<Store>,
     /// The tensors that are read from memory.
     pub inputs: Vec<Tensor>,
@@ -75,7 +75,9 @@ impl Group {
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let reductions = self.reductions.iter();
         let operands = reductions.flat_map(|r| r.terms.iter().chain(&r.inits));
-        operands.chain(self.stores.iter().map(|store| &store.value))
+        operands
+            .chain(self.attention.iter().flat_map(|a| a.exprs()))
+            .chain(self.stores.iter().map(|store| &store.value))
     }
 
     fn over(root: &Stage) -> Self {
@@ -84,6 +86,7 @@ impl Group {
             columns: root.reduced().to_vec(),
             reductions: Vec::new(),
             contraction: root.as_contraction(),
+            attention: root.attention().cloned(),
             stores: Vec::new(),
             inputs: Vec::new(),
             origins: Vec::new(),
@@ -169,11 +172,6 @@ impl Group {
         let (row, column) = stage.axes.split_at(count);
         Some((row.to_vec(), column.to_vec()))
     }
-}
-
-/// The point of `to` that is as far along in row-major order as `from` is.
-fn spread(from: &[Var], to: &[Var]) -> Option<Vec<Index>> {
-    (volume(from) == volume(to)).then(|| reshape(&indices(from), &extents(from), &extents(to)))
 }
 
 /// Orders the strides of a row-major layout, dynamic ones included.

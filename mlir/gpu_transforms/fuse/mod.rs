@@ -1,7 +1,9 @@
 //! Decides which stages reach memory, and which of them share a kernel.
 
+mod attention;
 mod group;
 mod inline;
+mod pack;
 mod split;
 
 pub use group::{Group, Reduced, Store};
@@ -22,6 +24,11 @@ pub fn fuse(program: &mut Program, target: &Target) -> Vec<Group> {
     let results = program.results.iter().map(|r| r.tensor.clone()).collect();
     let stages = live(std::mem::take(&mut program.stages), &results);
     let stages = live(inline::inline(stages, &results), &results);
+    let stages = live(
+        attention::fuse_attention(stages, &program.names, target),
+        &results,
+    );
+    let stages = pack::pack_operands(stages, &program.names, target);
     let stages = split::split_long_reductions(stages, &program.names, target);
     let mut groups = gather(stages);
 

@@ -56,7 +56,7 @@ fn in_two(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> 
     let of_piece = Reduction {
         over: vec![step],
         inits: reduction.combiner.seeds.clone(),
-        combiner: reduction.combiner.clone(),
+        ..reduction.clone()
     };
     let first = Stage::new(names, stage.origin, axes.clone(), terms, Some(of_piece));
     let second = Stage {

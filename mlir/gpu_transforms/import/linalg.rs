@@ -4,7 +4,7 @@ use drykiln_ir::{AffineExpr, AffineOperator, Attribute, Operation, Result};
 
 use super::{Importer, View, checks::equal, unsupported_op};
 use crate::{
-    algebra::{Expr, Fold, Index, Rewriter, Var, extents, indices, linearize, volume},
+    algebra::{Expr, Fold, Index, Parts, Rewriter, Var, extents, indices, linearize, volume},
     program::{Combiner, Reduction, Stage, Step},
 };
 
@@ -53,16 +53,27 @@ impl<'c> Importer<'c> {
         let values = if reduced.is_empty() {
             self.body(op.body(), &arguments, &indices(&loops))?
         } else {
-            let inits = arguments.split_off(inputs);
-            let carried = Expr::placeholders(self.names.id(), &inits);
+            let mut results = arguments.split_off(inputs);
+            let carried = Expr::placeholders(self.names.id(), &results);
             arguments.extend(carried.iter().cloned());
+            let updates = self.body(op.body(), &arguments, &indices(&loops))?;
+            let needed = needed_slots(op, &carried, &updates);
+            let pick = |all: &[Expr]| {
+                needed
+                    .iter()
+                    .map(|&slot| all[slot].clone())
+                    .collect::<Vec<_>>()
+            };
             let step = Step {
-                updates: &self.body(op.body(), &arguments, &indices(&loops))?,
-                carried: &carried,
-                inits: &inits,
+                updates: &pick(&updates),
+                carried: &pick(&carried),
+                inits: &pick(&results),
                 position: &linearize(&indices(&reduced), &extents(&reduced)),
             };
-            self.reduce(op, &axes, reduced, &step)
+            for (&slot, result) in needed.iter().zip(self.reduce(op, &axes, reduced, &step)) {
+                results[slot] = result;
+            }
+            results
         };
         let results = outputs.iter().zip(&values);
         results
@@ -114,7 +125,7 @@ impl<'c> Importer<'c> {
         step: &Step,
     ) -> Vec<Expr> {
         let length = volume(&over);
-        if length.is(0) {
+        if length.is(0) || step.inits.is_empty() {
             return step.inits.to_vec();
         }
         let Some((combiner, terms)) = Combiner::recognise(&self.names, step) else {
@@ -132,6 +143,7 @@ impl<'c> Importer<'c> {
                 .map(|(init, term)| init.cast("arith.extf", term.ty()))
                 .collect(),
             combiner,
+            attention: None,
         };
         let origin = self.origins[&op];
         let stage = Stage::new(&self.names, origin, axes.to_vec(), terms, Some(reduction));
@@ -176,6 +188,23 @@ impl<'c> Importer<'c> {
         let element = is_written.branch(inverse.expr(value), output.view.element.clone());
         Ok(View { axes, element })
     }
+}
+
+/// The results that are used, and those that they depend on. PyTorch's softmax, for one, finds the
+/// index of each maximum and drops it.
+fn needed_slots(op: Operation, carried: &[Expr], updates: &[Expr]) -> Vec<usize> {
+    let all = 0..carried.len();
+    let mut needed: Vec<usize> = all
+        .clone()
+        .filter(|&slot| op.result(slot).has_uses())
+        .collect();
+    for _ in all.clone() {
+        let parts = Parts::of(needed.iter().map(|&slot| &updates[slot]));
+        let is_needed =
+            |slot: &usize| needed.contains(slot) || parts.exprs.contains(&carried[*slot]);
+        needed = all.clone().filter(is_needed).collect();
+    }
+    needed
 }
 
 /// Takes the steps one after another, from `state`.

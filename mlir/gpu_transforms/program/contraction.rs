@@ -9,6 +9,7 @@ const LEAST_EXTENT: i64 = 4;
 /// The sum over `depth` of `lhs(batch, rows, depth) * rhs(batch, depth, columns)`.
 ///
 /// A convolution is one too: its `lhs` reads the image at a sum of a row and a depth variable.
+#[derive(Clone)]
 pub struct Contraction {
     pub batch: Vec<Var>,
     pub rows: Vec<Var>,

@@ -4,6 +4,8 @@ mod combiner;
 mod contraction;
 mod selection;
 
+use std::rc::Rc;
+
 pub use combiner::{Combiner, Step};
 pub use contraction::{Contraction, Side};
 
@@ -60,6 +62,27 @@ pub struct Reduction {
     pub over: Vec<Var>,
     pub inits: Vec<Expr>,
     pub combiner: Combiner,
+    /// If set, each term is weighted by its softmax before it is added.
+    pub attention: Option<Rc<Attention>>,
+}
+
+/// The product of a row softmax and some values, in the loops of that product.
+pub struct Attention {
+    /// Of the queries and the keys; its columns are the depth of `values`.
+    pub scores: Contraction,
+    /// The placeholder for an element of `scores`.
+    pub dot: Expr,
+    /// That element once scaled and masked.
+    pub score: Expr,
+    /// Its left operand, the softmax, is never evaluated.
+    pub values: Contraction,
+}
+
+impl Attention {
+    /// What a kernel evaluates, apart from the values.
+    pub fn exprs(&self) -> [&Expr; 3] {
+        [&self.scores.lhs, &self.scores.rhs, &self.score]
+    }
 }
 
 impl Stage {
@@ -94,8 +117,13 @@ impl Stage {
         self.reduction.as_ref().map_or(&[], |r| &r.inits)
     }
 
+    pub fn attention(&self) -> Option<&Rc<Attention>> {
+        self.reduction.as_ref()?.attention.as_ref()
+    }
+
     pub fn parts(&self) -> Parts {
-        Parts::of(self.values.iter().chain(self.inits()))
+        let weights = self.attention().into_iter().flat_map(|a| a.exprs());
+        Parts::of(self.values.iter().chain(self.inits()).chain(weights))
     }
 
     pub fn rewrite(&mut self, rewriter: &mut Rewriter) {
@@ -106,6 +134,9 @@ impl Stage {
     }
 
     pub fn as_contraction(&self) -> Option<Contraction> {
-        Contraction::find(&self.axes, &self.values, self.reduction.as_ref()?)
+        match self.attention() {
+            Some(attention) => Some(attention.values.clone()),
+            None => Contraction::find(&self.axes, &self.values, self.reduction.as_ref()?),
+        }
     }
 }

@@ -4,9 +4,9 @@ use std::{fmt, ops::Range};
 
 use drykiln_target::{Processor, Target};
 
-use super::{ACCESS_BYTES, div_ceil, estimate};
+use super::{ACCESS_BYTES, div_ceil, estimate, run_of};
 use crate::{
-    algebra::{Expr, Index, Parts, Rewriter, Tensor, Var, delinearize, extents, volume},
+    algebra::{Expr, Index, Parts, Tensor, Var, volume},
     fuse::Group,
 };
 
@@ -62,15 +62,9 @@ fn best_vector(accesses: &[(&Tensor, Index)], axes: &[Var]) -> i64 {
 
 /// Whether each aligned run of `width` points of `axes` is an aligned run in memory.
 fn is_whole(offset: &Index, axes: &[Var], width: i64) -> bool {
-    let run = Var {
-        id: u32::MAX,
-        extent: (volume(axes) / width).as_size(),
-    };
-    let at = |lane: i64| {
-        let position = delinearize(&(Index::from(&run) * width + lane), &extents(axes));
-        Rewriter::at(axes, &position).index(offset)
-    };
-    at(0).is_multiple_of(width) && (at(width - 1) - at(0)).is(width - 1)
+    let mut lanes = run_of(axes, width);
+    let [first, last] = [0, lanes.len() - 1].map(|lane| lanes[lane].index(offset));
+    first.is_multiple_of(width) && (last - first).is(width - 1)
 }
 
 /// Square tiles pass through shared memory, read along some axes and written along later ones.

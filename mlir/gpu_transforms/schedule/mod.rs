@@ -2,7 +2,10 @@
 //!
 //! A schedule is plain data, and a pure function of the group's access patterns and the target.
 
+mod attention;
 mod elementwise;
+mod matrix_units;
+mod operand;
 mod product;
 mod reduction;
 mod split;
@@ -11,13 +14,16 @@ use std::fmt;
 
 use drykiln_target::Target;
 
+pub use attention::{Attention, MatrixOperands, Units};
 pub use elementwise::{Elementwise, Transpose};
+pub use matrix_units::{SLAB_BYTES, WarpTile, WarpgroupTile, is_worth_packing};
+pub use operand::{Input, Operand, Strided};
 pub use product::{RegisterTile, SharedTile};
 pub use reduction::{Layout, Reduction, Steps};
 pub use split::{Split, split};
 
 use crate::{
-    algebra::{Index, Var, volume},
+    algebra::{Index, Rewriter, Var, delinearize, extents, volume},
     fuse::Group,
 };
 
@@ -31,14 +37,24 @@ pub enum Schedule {
     Elementwise(Elementwise),
     Transpose(Transpose),
     Reduction(Reduction),
+    Attention(Attention),
     SharedTile(SharedTile),
     RegisterTile(RegisterTile),
+    WarpTile(WarpTile),
+    WarpgroupTile(Box<WarpgroupTile>),
 }
 
 impl Schedule {
     pub fn choose(group: &Group, target: &Target) -> Self {
-        if let Some(contraction) = &group.contraction {
-            product::choose(contraction, target)
+        if let Some(attention) = group
+            .attention
+            .as_ref()
+            .and_then(|a| Attention::choose(a, target))
+        {
+            Self::Attention(attention)
+        } else if let Some(contraction) = &group.contraction {
+            matrix_units::choose(group, contraction, target)
+                .unwrap_or_else(|| product::choose(contraction, target))
         } else if !group.reductions.is_empty() {
             Self::Reduction(Reduction::choose(group, target))
         } else if let Some(transpose) = Transpose::choose(group, target) {
@@ -57,7 +73,11 @@ impl Schedule {
                 Layout::Rows => "rows",
                 Layout::Columns => "columns",
             },
-            Self::SharedTile(_) | Self::RegisterTile(_) => "contraction",
+            Self::Attention(_) => "attention",
+            Self::SharedTile(_)
+            | Self::RegisterTile(_)
+            | Self::WarpTile(_)
+            | Self::WarpgroupTile(_) => "contraction",
         }
     }
 }
@@ -68,8 +88,11 @@ impl fmt::Display for Schedule {
             Self::Elementwise(schedule) => schedule,
             Self::Transpose(schedule) => schedule,
             Self::Reduction(schedule) => schedule,
+            Self::Attention(schedule) => schedule,
             Self::SharedTile(schedule) => schedule,
             Self::RegisterTile(schedule) => schedule,
+            Self::WarpTile(schedule) => schedule,
+            Self::WarpgroupTile(schedule) => schedule,
         };
         write!(f, "{}: {details}", self.kind())
     }
@@ -89,6 +112,18 @@ fn vector_width(vars: &[Var], most: i64) -> i64 {
     powers_of_two(most)
         .find(|&width| count.is_multiple_of(width))
         .unwrap_or(1)
+}
+
+/// For each lane of any aligned run of `width` points of `axes`, what moves an expression there.
+fn run_of(axes: &[Var], width: i64) -> Vec<Rewriter<'static>> {
+    let run = Var {
+        id: u32::MAX,
+        extent: volume(axes).div_ceil(width).as_size(),
+    };
+    let position = |lane| delinearize(&(Index::from(&run) * width + lane), &extents(axes));
+    (0..width)
+        .map(|lane| Rewriter::at(axes, &position(lane)))
+        .collect()
 }
 
 /// From `most`, which is one, down to 1.

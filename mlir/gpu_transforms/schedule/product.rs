@@ -56,9 +56,6 @@ pub struct SharedTile {
 }
 
 impl SharedTile {
-    /// Elements that are staged and read back together.
-    pub const RUN: i64 = 4;
-
     const CANDIDATES: [Self; 11] = [
         Self::new([128, 128], 8, [8, 8], 1),
         Self::new([128, 64], 16, [8, 8], 2),
@@ -145,6 +142,10 @@ pub struct RegisterTile {
 }
 
 impl RegisterTile {
+    pub fn tile(&self) -> [i64; 2] {
+        [self.thread_tile[0], self.thread_tile[1] * self.threads]
+    }
+
     fn choose(sizes: &Sizes, target: &Target) -> Self {
         let threads = i64::from(target.subgroup_size);
         Self {

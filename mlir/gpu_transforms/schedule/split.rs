@@ -29,6 +29,9 @@ struct Grain {
 /// more than a split would gain, unless they are very long.
 pub fn split(stage: &Stage, is_reread: impl FnOnce() -> bool, target: &Target) -> Option<Split> {
     const VERY_LONG: i64 = 1 << 15;
+    if stage.attention().is_some() {
+        return None;
+    }
     let (layout, _) = Layout::of(&stage.parts(), &stage.axes, stage.reduced());
     let is_product = stage.as_contraction().is_some();
     let (results, steps, multiple) = match layout {

@@ -58,6 +58,16 @@ impl<'c> Code<'_, 'c> {
             .collect()
     }
 
+    /// Computes the values of `writes` now, so that their loads are in flight until they are done.
+    pub fn prefetch(&mut self, writes: &[Write]) {
+        self.values(
+            &writes
+                .iter()
+                .map(|write| write.value.clone())
+                .collect::<Vec<_>>(),
+        );
+    }
+
     pub fn write_all(&mut self, writes: &[Write]) {
         let writes: Vec<&Write> = writes
             .iter()

@@ -155,17 +155,23 @@ impl<'a, 'c> Code<'a, 'c> {
     }
 
     pub fn when(&mut self, condition: &Expr, body: impl FnOnce(&mut Self)) {
+        self.either(condition, body, |_| {});
+    }
+
+    pub fn either(
+        &mut self,
+        condition: &Expr,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
         match condition.as_boolean() {
-            Some(true) => body(self),
-            Some(false) => {}
+            Some(true) => then(self),
+            Some(false) => otherwise(self),
             None => {
                 let condition = self.value(condition);
-                let block = self.nested(&[], |code, _| {
-                    body(code);
-                    Vec::new()
-                });
+                let (then, otherwise) = (self.statements(then), self.statements(otherwise));
                 let branch = self.builder().op("scf.if").operand(condition);
-                branch.region(block).empty_region().build();
+                branch.region(then).region(otherwise).build();
             }
         }
     }
@@ -216,6 +222,13 @@ impl<'a, 'c> Code<'a, 'c> {
             .operands(bounds)
             .operands(initial);
         repeat.results(types).region(block).build().results()
+    }
+
+    fn statements(&mut self, fill: impl FnOnce(&mut Self)) -> Block<'c> {
+        self.nested(&[], |code, _| {
+            fill(code);
+            Vec::new()
+        })
     }
 
     /// A block for an scf op, which yields what `fill` returns.

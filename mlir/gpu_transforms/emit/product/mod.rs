@@ -1,7 +1,14 @@
 //! The kernels for matrix products, and what they share: a tile's operands and its epilogue.
 
+pub mod attention;
 pub mod register_tile;
 pub mod shared_tile;
+pub mod warp_tile;
+pub mod warpgroup_tile;
+
+mod ptx;
+mod slab;
+mod tensor_map;
 
 use drykiln_target::Target;
 
@@ -10,7 +17,69 @@ use crate::{
     algebra::{Expr, Index, delinearize, volume},
     fuse::Group,
     program::{Contraction, Side},
+    schedule::div_ceil,
 };
+
+/// Elements that are staged in shared memory, and read back, together.
+const RUN: i64 = 4;
+
+/// A product's result, cut into tiles.
+pub struct Tiling<'a> {
+    group: &'a Group,
+    product: &'a Contraction,
+    /// Rows and columns.
+    size: [i64; 2],
+    /// How many tiles lie along each.
+    counts: [Index; 2],
+}
+
+impl<'a> Tiling<'a> {
+    pub fn new(group: &'a Group, size: [i64; 2]) -> Self {
+        let product = group.contraction.as_ref();
+        let product = product.expect("only a product is given a product's schedule");
+        let count = |side| volume(product.free(side)).div_ceil(size[side as usize]);
+        Self {
+            group,
+            product,
+            size,
+            counts: Side::BOTH.map(|side| count(side).as_size()),
+        }
+    }
+
+    fn count(&self) -> Index {
+        volume(&self.product.batch) * &self.counts[0] * &self.counts[1]
+    }
+
+    /// Tiles are numbered down short columns, so that those in flight together form a square and
+    /// find most of their operands in the cache.
+    fn tile(&self, number: &Index) -> Tile<'a> {
+        let [down, across] = &self.counts;
+        let mut heights = [16, 8, 4, 2].into_iter();
+        let height = heights.find(|&h| down.is_multiple_of(h)).unwrap_or(1);
+        let grid = [
+            volume(&self.product.batch),
+            down / height,
+            across.clone(),
+            height.into(),
+        ];
+        let place = delinearize(number, &grid);
+        Tile {
+            group: self.group,
+            product: self.product,
+            batch: Point::inside(&self.product.batch, &place[0]),
+            corner: [
+                (&place[1] * height + &place[3]) * self.size[0],
+                &place[2] * self.size[1],
+            ],
+        }
+    }
+
+    /// Begins a kernel that has a block for each tile.
+    fn one_tile_each(&self, code: &mut Code, target: &Target, threads: i64) -> (Tile<'a>, Launch) {
+        let launch = Launch::begin(code, target, &self.count(), threads);
+        (self.tile(&launch.block), launch)
+    }
+}
 
 /// The part of the result that a block computes.
 struct Tile<'a> {
@@ -21,37 +90,17 @@ struct Tile<'a> {
     corner: [Index; 2],
 }
 
-impl<'a> Tile<'a> {
-    /// Begins a kernel with one block for each tile of `size` rows and columns.
-    fn begin(
-        code: &mut Code,
-        (group, product): (&'a Group, &'a Contraction),
-        target: &Target,
-        size: [i64; 2],
-        threads: i64,
-    ) -> (Self, Launch) {
-        let [rows, columns] = Side::BOTH.map(|side| {
-            volume(product.free(side))
-                .div_ceil(size[side as usize])
-                .as_size()
-        });
-        let grid = [volume(&product.batch), rows, columns];
-        let launch = Launch::begin(code, target, &grid.iter().product(), threads);
-        let place = delinearize(&launch.block, &grid);
-        let tile = Self {
-            group,
-            product,
-            batch: Point::inside(&product.batch, &place[0]),
-            corner: [&place[1] * size[0], &place[2] * size[1]],
-        };
-        (tile, launch)
-    }
-
+impl Tile<'_> {
     fn line(&self, side: Side, line: &Index) -> Point {
         Point::at(
             self.product.free(side),
             &(&self.corner[side as usize] + line),
         )
+    }
+
+    fn point(&self, row: &Index, column: &Index) -> Point {
+        let point = self.batch.and(&self.line(Side::Left, row));
+        point.and(&self.line(Side::Right, column))
     }
 
     /// An operand's element in this tile's row or column `line`. Past the depth it is zero.
@@ -63,7 +112,7 @@ impl<'a> Tile<'a> {
     }
 
     fn seeds(&self, count: i64) -> Vec<Expr> {
-        vec![Expr::zero(self.product.lhs.ty()); count as usize]
+        vec![Expr::zero(self.product.rhs.ty()); count as usize]
     }
 
     /// Runs the epilogue on the sums at these rows and columns of the tile, and stores the results.
@@ -71,10 +120,9 @@ impl<'a> Tile<'a> {
         let reduced = &self.group.reductions[0];
         let mut writes = Vec::new();
         for ([row, column], sum) in sums {
-            let point = self.batch.and(&self.line(Side::Left, &row));
-            let point = point.and(&self.line(Side::Right, &column));
+            let point = self.point(&row, &column);
             let init = point.expr(&reduced.inits[0]);
-            let total = match init == Expr::zero(init.ty()) {
+            let total = match init.is_zero() {
                 true => vec![sum],
                 false => reduced.combiner.combine(&[init], &[sum]),
             };
@@ -98,6 +146,19 @@ fn add_outer_product(code: &mut Code, sums: &[Expr], left: &[Expr], right: &[Exp
             false => Expr::op("arith.addi", [&Expr::op("arith.muli", [a, b]), sum]),
         });
     code.compute(&updated.collect::<Vec<_>>())
+}
+
+/// A thread's share of `count` elements that a block copies in runs, each with whether it is one.
+fn staged_elements(
+    thread: &Index,
+    threads: i64,
+    count: i64,
+) -> impl Iterator<Item = (Index, Expr)> {
+    let runs = count / RUN;
+    (0..div_ceil(runs, threads) * RUN).map(move |i| {
+        let run = thread + i / RUN * threads;
+        (run.confined(&runs.into()) * RUN + i % RUN, run.below(runs))
+    })
 }
 
 /// Every pair of a row and a column, in row-major order.

@@ -2,37 +2,25 @@
 
 use drykiln_target::Target;
 
-use super::{Tile, add_outer_product, cross};
+use super::{Tiling, add_outer_product, cross};
 use crate::{
     algebra::{Expr, Index, volume},
     emit::{code::Code, kernel::Launch},
-    fuse::Group,
-    program::{Contraction, Side},
+    program::Side,
     schedule::RegisterTile,
 };
 
-pub fn emit(
-    code: &mut Code,
-    (group, product): (&Group, &Contraction),
-    schedule: &RegisterTile,
-    target: &Target,
-) -> Launch {
+pub fn emit(code: &mut Code, tiling: Tiling, schedule: &RegisterTile, target: &Target) -> Launch {
     let &RegisterTile {
         threads,
         thread_tile: [height, width],
         depth,
     } = schedule;
-    let (tile, launch) = Tile::begin(
-        code,
-        (group, product),
-        target,
-        [height, width * threads],
-        threads,
-    );
+    let (tile, launch) = tiling.one_tile_each(code, target, threads);
     let rows: Vec<Index> = (0..height).map(Index::from).collect();
     let columns: Vec<Index> = (0..width).map(|j| &launch.thread * width + j).collect();
 
-    let rounds = volume(&product.depth).div_ceil(depth);
+    let rounds = volume(&tile.product.depth).div_ceil(depth);
     let sums = code.repeat(&rounds, &tile.seeds(height * width), |code, round, sums| {
         let mut fetch = |side: Side, lines: &[Index]| -> Vec<Expr> {
             let depths: Vec<Index> = (0..depth).map(|step| &round * depth + step).collect();

@@ -5,33 +5,19 @@
 
 use drykiln_target::Target;
 
-use super::{Tile, add_outer_product, cross};
+use super::{RUN, Tile, Tiling, add_outer_product, cross, staged_elements};
 use crate::{
     algebra::{Expr, Index, Tensor, volume},
     emit::{
         code::{Code, Write},
         kernel::{Launch, barrier},
     },
-    fuse::Group,
-    program::{Contraction, Side},
-    schedule::{SharedTile, div_ceil},
+    program::Side,
+    schedule::SharedTile,
 };
 
-const RUN: i64 = SharedTile::RUN;
-
-pub fn emit(
-    code: &mut Code,
-    (group, product): (&Group, &Contraction),
-    schedule: &SharedTile,
-    target: &Target,
-) -> Launch {
-    let (tile, mut launch) = Tile::begin(
-        code,
-        (group, product),
-        target,
-        schedule.tile,
-        schedule.threads(),
-    );
+pub fn emit(code: &mut Code, tiling: Tiling, schedule: &SharedTile, target: &Target) -> Launch {
+    let (tile, mut launch) = tiling.one_tile_each(code, target, schedule.threads());
     let [down, across] = schedule.thread_grid();
     let (slice, rank) = launch.thread.div_rem(down * across);
     // Runs of a thread's lines lie apart, so that neighbouring threads read neighbouring runs.
@@ -42,12 +28,13 @@ pub fn emit(
             .collect()
     };
     let block = Block {
-        shared: launch.shared(code, product.lhs.ty(), schedule.shared_elements()),
+        shared: launch.shared(code, tile.product.lhs.ty(), schedule.shared_elements()),
         lines: [
             lines(Side::Left, &rank / across, down),
             lines(Side::Right, &rank % across, across),
         ],
         thread: launch.thread.clone(),
+        is_transposed: Side::BOTH.map(|side| tile.product.is_contiguous_in_depth(side)),
         tile,
         schedule,
         slice,
@@ -72,6 +59,8 @@ struct Block<'a> {
     rank: Index,
     /// The thread's rows and columns of the tile.
     lines: [Vec<Index>; 2],
+    /// Whether each operand is read along the depth, and so turned on its way in.
+    is_transposed: [bool; 2],
 }
 
 impl Block<'_> {
@@ -87,12 +76,7 @@ impl Block<'_> {
         code.repeat(&rounds, &seeds, |code, round, sums| {
             let next = &round + 1;
             let fills = self.fills(&next.confined(&rounds), &(&next % 2));
-            code.values(
-                &fills
-                    .iter()
-                    .map(|fill| fill.value.clone())
-                    .collect::<Vec<_>>(),
-            );
+            code.prefetch(&fills);
 
             let steps = self.schedule.depth / self.schedule.slices;
             let sums = (0..steps).fold(sums.to_vec(), |sums, step| {
@@ -118,19 +102,15 @@ impl Block<'_> {
         let mut fills = Vec::new();
         for side in Side::BOTH {
             let width = self.schedule.tile[side as usize];
-            let runs = width * depth / RUN;
-            for turn in 0..div_ceil(runs, threads) {
-                let run = &self.thread + turn * threads;
-                for lane in 0..RUN {
-                    let element = run.confined(&runs.into()) * RUN + lane;
-                    let (line, k) = match self.tile.product.is_contiguous_in_depth(side) {
-                        true => element.div_rem(depth),
-                        false => (&element % width, &element / width),
-                    };
-                    let value = self.tile.operand(side, &line, &(slab * depth + &k));
-                    let place = self.place(side, buffer, &line, &k);
-                    fills.push(Write::new(&self.shared, place, &value).guarded(&run.below(runs)));
-                }
+            let is_transposed = self.is_transposed[side as usize];
+            for (element, is_own) in staged_elements(&self.thread, threads, width * depth) {
+                let (line, k) = match is_transposed {
+                    true => element.div_rem(depth),
+                    false => (&element % width, &element / width),
+                };
+                let value = self.tile.operand(side, &line, &(slab * depth + &k));
+                let place = self.place(side, buffer, &line, &k);
+                fills.push(Write::new(&self.shared, place, &value).guarded(&is_own));
             }
         }
         fills
@@ -141,7 +121,7 @@ impl Block<'_> {
     fn place(&self, side: Side, buffer: &Index, line: &Index, k: &Index) -> Index {
         let [left, right] = [0, 1].map(|side| self.schedule.slab_elements(side));
         let start = buffer * (left + right) + side as i64 * left;
-        let is_transposed = self.tile.product.is_contiguous_in_depth(side);
+        let is_transposed = self.is_transposed[side as usize];
         let skew = i64::from(is_transposed) * 32 * RUN / self.schedule.depth;
         start + k * self.schedule.tile[side as usize] + k / RUN * skew + line
     }

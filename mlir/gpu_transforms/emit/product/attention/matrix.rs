@@ -1,0 +1,117 @@
+//! Attention on tensor cores.
+//!
+//! A warp has whole rows, and `mma.sync` leaves the scores laid out as it wants its left operand.
+//! So the weights go from one product to the next without leaving their registers.
+
+use super::{Block, Share};
+use crate::{
+    algebra::{Expr, Index, Scalar},
+    emit::{
+        code::Code,
+        kernel::{Launch, barrier},
+        product::{
+            ptx,
+            slab::{FRAGMENT, STEPS, Slab, multiply, result_places},
+        },
+    },
+    program::Side,
+    schedule::{MatrixOperands, SLAB_BYTES},
+};
+
+pub(super) fn emit(code: &mut Code, block: &Block, launch: &mut Launch, operands: &MatrixOperands) {
+    let schedule = block.schedule;
+    let shared = ptx::shared_memory(code, launch, schedule.shared_bytes());
+    let (warp, lane) = launch.thread.div_rem(32);
+    let own_rows = schedule.queries * 32 / schedule.threads;
+    // A head may be deeper than one slab.
+    let layers = schedule.head[0] * 2 / SLAB_BYTES;
+    let slab = |side, operand, lines: i64, lines_before: i64| {
+        Slab::new(side, operand, lines, &shared + lines_before * SLAB_BYTES)
+    };
+    let queries = slab(Side::Left, &operands.query, schedule.queries, 0)
+        .for_warp(&(warp * own_rows), own_rows);
+    let keys = slab(
+        Side::Right,
+        &operands.key,
+        schedule.keys,
+        layers * schedule.queries,
+    );
+    let values = slab(
+        Side::Right,
+        &operands.value,
+        schedule.head[1],
+        layers * (schedule.queries + schedule.keys),
+    );
+    let stage =
+        |round: &Index| round % 2 * (layers * schedule.keys + schedule.head[1]) * SLAB_BYTES;
+    let layer = |slab: &Slab, layer: i64| Index::from(layer * slab.lines * SLAB_BYTES);
+
+    let fetch = |code: &mut Code, round: &Index| {
+        let tile = block.score_tile(round);
+        for i in 0..layers {
+            keys.fetch(
+                code,
+                &tile,
+                launch,
+                &i.into(),
+                &(stage(round) + layer(&keys, i)),
+            );
+        }
+        values.fetch(code, &block.tile, launch, round, &stage(round));
+        ptx::run(code, "cp.async.commit_group;", &[]);
+    };
+    code.when(&Index::from(0).below(&block.rounds), |code| {
+        for i in 0..layers {
+            queries.fetch(
+                code,
+                &block.score_tile(&0.into()),
+                launch,
+                &i.into(),
+                &layer(&queries, i),
+            );
+        }
+        fetch(code, &0.into());
+    });
+
+    let share = Share {
+        scores: result_places([&queries, &keys], &lane),
+        results: result_places([&queries, &values], &lane),
+        lanes: 4,
+    };
+    let multiply_keys = |code: &mut Code, round: &Index| {
+        ptx::run(code, "cp.async.wait_group 0;", &[]);
+        barrier(code);
+        let next = round + 1;
+        code.when(&next.below(&block.rounds), |code| fetch(code, &next));
+        let mut dots = block.tile.seeds(share.scores.len() as i64);
+        for (i, step) in (0..layers * STEPS).map(|step| (step / STEPS, step % STEPS)) {
+            let left = queries.load(code, &layer(&queries, i), &lane, step);
+            let right = keys.load(code, &(stage(round) + layer(&keys, i)), &lane, step);
+            dots = multiply(
+                code,
+                [operands.query.input, operands.key.input],
+                &[left, right],
+                &dots,
+            );
+        }
+        dots
+    };
+    let multiply_values = |code: &mut Code, round: &Index, weights: &[Expr], sums: &[Expr]| {
+        let input = operands.value.input;
+        let pack = format!("cvt.rn.{}x2.f32 $0, $2, $1;", ptx::type_name(input));
+        let pairs = weights
+            .chunks(2)
+            .flat_map(|pair| ptx::call(code, &pack, &[Scalar::I32], pair));
+        let pairs: Vec<Expr> = pairs.collect();
+        (0..STEPS).fold(sums.to_vec(), |sums, step| {
+            let fragments = pairs
+                .chunks(4)
+                .skip(step as usize)
+                .step_by((schedule.keys / FRAGMENT) as usize);
+            let left = fragments.map(<[Expr]>::to_vec).collect();
+            let right = values.load(code, &stage(round), &lane, step);
+            multiply(code, [input; 2], &[left, right], &sums)
+        })
+    };
+    block.run(code, &share, multiply_keys, multiply_values);
+}

@@ -1,0 +1,223 @@
+//! Attention in one kernel. The scores of a tile of keys live in registers, and the softmax is
+//! online: the sums so far are scaled down whenever a larger score turns up.
+
+mod arithmetic;
+mod matrix;
+
+use drykiln_target::Target;
+
+use super::{Tile, Tiling};
+use crate::{
+    algebra::{Expr, Index, Scalar, volume},
+    emit::{
+        code::Code,
+        kernel::{Launch, exchange},
+    },
+    fuse::Group,
+    program,
+    schedule::{Attention, Units},
+};
+
+pub fn emit(code: &mut Code, group: &Group, schedule: &Attention, target: &Target) -> Launch {
+    let attention = group.attention.as_ref();
+    let attention = attention.expect("only attention is given its schedule");
+    let tiling = Tiling::new(group, [schedule.queries, schedule.head[1]]);
+    let (tile, mut launch) = tiling.one_tile_each(code, target, schedule.threads);
+    let block = Block {
+        rounds: volume(&attention.values.depth)
+            .div_ceil(schedule.keys)
+            .as_size(),
+        attention,
+        schedule,
+        target,
+        tile,
+    };
+    match &schedule.units {
+        Units::Arithmetic { lanes } => arithmetic::emit(code, &block, &mut launch, *lanes),
+        Units::Matrix(operands) => matrix::emit(code, &block, &mut launch, operands),
+    }
+    launch
+}
+
+struct Block<'a> {
+    attention: &'a program::Attention,
+    schedule: &'a Attention,
+    target: &'a Target,
+    /// Of the product with the values.
+    tile: Tile<'a>,
+    rounds: Index,
+}
+
+/// Which elements of the two products a thread holds.
+struct Share {
+    /// The row and the key of each score.
+    scores: Vec<[Index; 2]>,
+    /// The row and the column of each result.
+    results: Vec<[Index; 2]>,
+    /// How many neighbouring threads hold the rest of its rows.
+    lanes: i64,
+}
+
+impl Share {
+    fn rows(&self) -> Vec<Index> {
+        let mut rows = Vec::new();
+        for [row, _] in &self.results {
+            rows.extend((!rows.contains(row)).then(|| row.clone()));
+        }
+        rows
+    }
+}
+
+/// For each of `places`, the place of its row in `rows`.
+fn rows_of(places: &[[Index; 2]], rows: &[Index]) -> Vec<usize> {
+    places
+        .iter()
+        .filter_map(|[row, _]| rows.iter().position(|r| r == row))
+        .collect()
+}
+
+impl Block<'_> {
+    /// The tile of the product of queries and keys in `round`.
+    fn score_tile(&self, round: &Index) -> Tile<'_> {
+        Tile {
+            group: self.tile.group,
+            product: &self.attention.scores,
+            batch: self.tile.batch.clone(),
+            corner: [self.tile.corner[0].clone(), round * self.schedule.keys],
+        }
+    }
+
+    /// Goes through the keys and stores the results. In a round, `dots` multiplies the queries by
+    /// the keys, and `weigh` adds the product of some weights and the values to the sums.
+    fn run(
+        &self,
+        code: &mut Code,
+        share: &Share,
+        dots: impl FnOnce(&mut Code, &Index) -> Vec<Expr>,
+        weigh: impl FnOnce(&mut Code, &Index, &[Expr], &[Expr]) -> Vec<Expr>,
+    ) {
+        let rows = share.rows();
+        let (score_rows, result_rows) = (
+            rows_of(&share.scores, &rows),
+            rows_of(&share.results, &rows),
+        );
+        let mut inits = vec![float(f32::NEG_INFINITY); rows.len()];
+        inits.resize(2 * rows.len() + share.results.len(), float(0.0));
+
+        let state = code.repeat(&self.rounds, &inits, |code, round, state| {
+            let (old_peaks, state) = state.split_at(rows.len());
+            let (totals, sums) = state.split_at(rows.len());
+            let dots = dots(code, &round);
+            let scores = self.scores(code, &round, &share.scores, &dots);
+            let peaks = fold_by_row("arith.maxnumf", old_peaks, &scores, &score_rows);
+            let peaks = self.across_lanes(code, "arith.maxnumf", peaks, share.lanes);
+
+            // A row that is all masked so far has no peak yet, and must not become NaN.
+            let shifts = peaks
+                .iter()
+                .map(|peak| Expr::op("arith.maxnumf", [peak, &float(f32::MIN)]));
+            let shifts: Vec<Expr> = shifts.collect();
+            let decays: Vec<Expr> = old_peaks
+                .iter()
+                .zip(&shifts)
+                .map(|(old, new)| exp_of_difference(old, new))
+                .collect();
+            let weights = scores
+                .iter()
+                .zip(&score_rows)
+                .map(|(s, &row)| exp_of_difference(s, &shifts[row]));
+            let weights = code.compute(&weights.collect::<Vec<_>>());
+            let decayed = |value, row: usize| Expr::op("arith.mulf", [value, &decays[row]]);
+            let totals: Vec<Expr> = totals
+                .iter()
+                .zip(0..)
+                .map(|(total, row)| decayed(total, row))
+                .collect();
+            let totals = fold_by_row("arith.addf", &totals, &weights, &score_rows);
+            let sums: Vec<Expr> = sums
+                .iter()
+                .zip(&result_rows)
+                .map(|(sum, &row)| decayed(sum, row))
+                .collect();
+            [
+                peaks,
+                code.compute(&totals),
+                weigh(code, &round, &weights, &sums),
+            ]
+            .concat()
+        });
+
+        let (totals, sums) = state[rows.len()..].split_at(rows.len());
+        let totals = self.across_lanes(code, "arith.addf", totals.to_vec(), share.lanes);
+        let has_keys = Index::from(0).below(&self.rounds);
+        let scale =
+            |total| has_keys.select(&Expr::op("arith.divf", [&float(1.0), total]), &float(0.0));
+        let results = sums
+            .iter()
+            .zip(result_rows)
+            .map(|(sum, row)| Expr::op("arith.mulf", [sum, &scale(&totals[row])]));
+        self.tile
+            .finish(code, share.results.iter().cloned().zip(results));
+    }
+
+    /// Scales and masks the dot products. Keys past the end score minus infinity.
+    fn scores(
+        &self,
+        code: &mut Code,
+        round: &Index,
+        places: &[[Index; 2]],
+        dots: &[Expr],
+    ) -> Vec<Expr> {
+        let (tile, attention) = (self.score_tile(round), self.attention);
+        let score = |([row, key], dot): (&[Index; 2], &Expr)| {
+            let point = tile.point(row, key);
+            let point = point.with_values(
+                std::slice::from_ref(&attention.dot),
+                std::slice::from_ref(dot),
+            );
+            let score = point.expr(&attention.score).cast("arith.extf", Scalar::F32);
+            let is_key = tile.line(program::Side::Right, key).is_real;
+            is_key.select(&score, &float(f32::NEG_INFINITY))
+        };
+        code.compute(&places.iter().zip(dots).map(score).collect::<Vec<_>>())
+    }
+
+    fn across_lanes(
+        &self,
+        code: &mut Code,
+        op: &str,
+        mut values: Vec<Expr>,
+        lanes: i64,
+    ) -> Vec<Expr> {
+        for level in 0..lanes.ilog2() {
+            for value in &mut values {
+                *value = Expr::op(op, [value, &exchange(code, self.target, value, 1 << level)]);
+            }
+        }
+        code.compute(&values)
+    }
+}
+
+/// Folds each of `values` into the place of `starts` that `rows` gives it.
+fn fold_by_row(op: &str, starts: &[Expr], values: &[Expr], rows: &[usize]) -> Vec<Expr> {
+    let mut folded = starts.to_vec();
+    for (value, &row) in values.iter().zip(rows) {
+        folded[row] = Expr::op(op, [&folded[row], value]);
+    }
+    folded
+}
+
+fn exp_of_difference(a: &Expr, b: &Expr) -> Expr {
+    let difference = Expr::op("arith.subf", [a, b]);
+    Expr::op(
+        "math.exp2",
+        [&Expr::op(
+            "arith.mulf",
+            [&difference, &float(std::f32::consts::LOG2_E)],
+        )],
+    )
+}
+
+fn float(value: f32) -> Expr {
+    Expr::constant(Scalar::F32, value.to_bits().into())
+}

@@ -1,0 +1,166 @@
+//! Inline PTX, for the instructions that drive the matrix units and the copy engine.
+
+use drykiln_ir::{Attribute, Type};
+
+use crate::{
+    algebra::{Expr, Index, Scalar, Tensor},
+    emit::{code::Code, kernel::Launch},
+    schedule::Input,
+};
+
+/// The depth of one matrix instruction.
+pub const STEP_BYTES: i64 = 32;
+
+/// Runs `text`, which names its results and then its operands `$0`, `$1` and so on.
+pub fn call(code: &mut Code, text: &str, results: &[Scalar], operands: &[Expr]) -> Vec<Expr> {
+    let outputs = results.iter().map(|&ty| format!("={}", register_class(ty)));
+    let inputs = operands.iter().map(|e| register_class(e.ty()).to_owned());
+    inline(
+        code,
+        text,
+        results,
+        operands,
+        outputs.chain(inputs).collect(),
+    )
+}
+
+pub fn run(code: &mut Code, text: &str, operands: &[Expr]) {
+    call(code, text, &[], operands);
+}
+
+/// Runs `text`, which changes `state` in place. It names `state` first, and then `operands`.
+pub fn update(code: &mut Code, text: &str, state: &[Expr], operands: &[Expr]) -> Vec<Expr> {
+    let results: Vec<Scalar> = state.iter().map(Expr::ty).collect();
+    let outputs = results.iter().map(|&ty| format!("={}", register_class(ty)));
+    let inputs = operands.iter().map(|e| register_class(e.ty()).to_owned());
+    let ties = (0..state.len()).map(|place| place.to_string());
+    let constraints = outputs.chain(inputs).chain(ties).collect();
+    inline(
+        code,
+        text,
+        &results,
+        &[operands, state].concat(),
+        constraints,
+    )
+}
+
+/// `{$4, $5, $6}`
+pub fn list(places: std::ops::Range<usize>) -> String {
+    let names: Vec<String> = places.map(|place| format!("${place}")).collect();
+    format!("{{{}}}", names.join(", "))
+}
+
+pub fn word(index: &Index) -> Expr {
+    Expr::from(index).cast("arith.trunci", Scalar::I32)
+}
+
+pub fn type_name(input: Input) -> &'static str {
+    match input {
+        Input::F16 => "f16",
+        Input::BF16 => "bf16",
+        Input::Signed8 => "s8",
+        Input::Unsigned8 => "u8",
+    }
+}
+
+/// The depth of one matrix instruction, in elements.
+pub fn step_depth(input: Input) -> i64 {
+    match input {
+        Input::F16 | Input::BF16 => STEP_BYTES / 2,
+        Input::Signed8 | Input::Unsigned8 => STEP_BYTES,
+    }
+}
+
+pub fn sum_type_name(input: Input) -> &'static str {
+    match input {
+        Input::F16 | Input::BF16 => "f32",
+        Input::Signed8 | Input::Unsigned8 => "s32",
+    }
+}
+
+/// The address of the element at `offset`.
+pub fn global_address(code: &mut Code, tensor: &Tensor, offset: &Expr) -> Expr {
+    let buffer = code.buffer(tensor);
+    let builder = code.builder();
+    let address = builder
+        .op("memref.extract_aligned_pointer_as_index")
+        .operand(buffer);
+    let address = address.result(Type::index(code.context())).value();
+    let address = builder
+        .op("arith.index_cast")
+        .operand(address)
+        .result(code.ty(Scalar::I64));
+    let size = Expr::constant(Scalar::I64, tensor.element.bytes() as u64);
+    let base = code.name(address.value(), Scalar::I64);
+    Expr::op(
+        "arith.addi",
+        [&base, &Expr::op("arith.muli", [offset, &size])],
+    )
+}
+
+/// The address of `bytes` bytes of dynamic shared memory, aligned as swizzles need.
+pub fn shared_memory(code: &mut Code, launch: &mut Launch, bytes: i64) -> Index {
+    const ALIGNMENT: i64 = 1024;
+    const ADDRESSES: i64 = 1 << 18;
+    let memory = launch.dynamic_shared(code, bytes + ALIGNMENT);
+    let (builder, context) = (code.builder(), code.context());
+    let address = builder
+        .op("memref.extract_aligned_pointer_as_index")
+        .operand(memory);
+    let address = code.name_index(address.result(Type::index(context)).value(), ADDRESSES);
+    address.div_ceil(ALIGNMENT) * ALIGNMENT
+}
+
+fn register_class(ty: Scalar) -> &'static str {
+    match ty {
+        Scalar::F32 => "f",
+        Scalar::I64 => "l",
+        _ => "r",
+    }
+}
+
+fn inline(
+    code: &mut Code,
+    text: &str,
+    results: &[Scalar],
+    operands: &[Expr],
+    constraints: Vec<String>,
+) -> Vec<Expr> {
+    let (context, operands) = (code.context(), code.values(operands));
+    let types: Vec<Type> = results.iter().map(|&ty| code.ty(ty)).collect();
+    let returned = match types[..] {
+        [] | [_] => types.first().copied(),
+        _ => {
+            let fields: Vec<String> = types.iter().map(Type::to_string).collect();
+            Type::parse(context, &format!("!llvm.struct<({})>", fields.join(", "))).ok()
+        }
+    };
+    let constraints = [&constraints[..], &["~{memory}".to_owned()]]
+        .concat()
+        .join(",");
+    let builder = code.builder();
+    let op = builder
+        .op("llvm.inline_asm")
+        .operands(operands)
+        .results(returned)
+        .attributes([
+            ("asm_string", Attribute::string(context, text)),
+            ("constraints", Attribute::string(context, &constraints)),
+            ("has_side_effects", Attribute::unit(context)),
+        ]);
+    let op = op.build();
+    let field = |(place, &ty): (usize, &Scalar)| {
+        let mut value = op.result(0);
+        if results.len() > 1 {
+            let extract = builder
+                .op("llvm.extractvalue")
+                .operand(value)
+                .result(types[place]);
+            value = extract
+                .attribute("position", Attribute::i64_array(context, &[place as i64]))
+                .value();
+        }
+        code.name(value, ty)
+    };
+    results.iter().enumerate().map(field).collect()
+}

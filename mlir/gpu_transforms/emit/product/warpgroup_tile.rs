@@ -1,0 +1,369 @@
+//! The matrix product on Hopper's tensor cores.
+//!
+//! A block stays on its multiprocessor and takes tile after tile. Its first warpgroup is the
+//! producer: one thread of it has the copy engine fill a ring of stages. The others consume the
+//! stages with `wgmma`. The producer runs ahead, so the next tile's operands arrive during an
+//! epilogue.
+
+use drykiln_target::Target;
+
+use super::{
+    Tile, Tiling,
+    ptx::{self, STEP_BYTES},
+    tensor_map::{self, TensorMap},
+};
+use crate::{
+    algebra::{Expr, Index, Known, Opcode, Scalar, Tensor, volume},
+    emit::{
+        code::Code,
+        kernel::{Launch, barrier},
+    },
+    program::Side,
+    schedule::{SLAB_BYTES, WarpgroupTile},
+};
+
+const WARPGROUP: i64 = 128;
+/// Each consumer's share of a tile.
+const ROWS: i64 = 64;
+
+pub fn emit(code: &mut Code, tiling: Tiling, schedule: &WarpgroupTile, target: &Target) -> Launch {
+    let consumers = schedule.tile[0] / ROWS;
+    let most_blocks = Expr::from(&Index::from(i64::from(target.multiprocessors)));
+    let blocks = match tiling.count().as_constant() {
+        Some(tiles) => tiles.min(target.multiprocessors.into()).into(),
+        None => {
+            let blocks = Expr::op("arith.minsi", [&(&tiling.count()).into(), &most_blocks]);
+            Index::opaque(blocks, Known::NonNegative)
+        }
+    };
+    let mut launch = Launch::begin(code, target, &blocks, WARPGROUP * (1 + consumers));
+    launch.owns_multiprocessor = true;
+    launch.narrow_counts = schedule
+        .layouts
+        .iter()
+        .flat_map(|l| l.extents.clone())
+        .collect();
+    launch.narrow_counts.push(tiling.count());
+
+    let stage_bytes = (schedule.tile[0] + schedule.tile[1]) * SLAB_BYTES;
+    let ring_bytes = schedule.stages * stage_bytes;
+    let extra_bytes = 2 * tensor_map::BYTES + 16 * schedule.stages;
+    let shared = ptx::shared_memory(code, &mut launch, ring_bytes + extra_bytes);
+    let block = Block {
+        rounds: volume(&tiling.product.depth)
+            .div_ceil(SLAB_BYTES / schedule.operands[0].bytes())
+            .as_size(),
+        turns: Turns::new(code, &launch, &tiling.count()),
+        drafts: &shared + ring_bytes,
+        barriers: &shared + ring_bytes + 2 * tensor_map::BYTES,
+        ring: shared,
+        stage_bytes,
+        tiling,
+        schedule,
+        launch: &launch,
+    };
+    block.initialise_barriers(code, consumers);
+    // Two consumers need nearly all of the registers.
+    let set_registers = |code: &mut Code, text| {
+        if consumers > 1 {
+            ptx::run(code, text, &[]);
+        }
+    };
+    code.either(
+        &launch.thread.below(WARPGROUP),
+        |code| {
+            set_registers(code, "setmaxnreg.dec.sync.aligned.u32 40;");
+            code.when(&launch.thread.below(32), |code| block.produce(code));
+        },
+        |code| {
+            set_registers(code, "setmaxnreg.inc.sync.aligned.u32 232;");
+            block.consume(code);
+        },
+    );
+    launch
+}
+
+/// Which tiles a block takes: every `stride`-th one, `count` times.
+struct Turns {
+    count: Index,
+    stride: Expr,
+}
+
+impl Turns {
+    /// A device may have fewer multiprocessors than the launch has blocks. The blocks that would
+    /// have to wait for one then take no tiles.
+    fn new(code: &mut Code, launch: &Launch, tiles: &Index) -> Self {
+        let present = ptx::call(code, "mov.u32 $0, %nsmid;", &[Scalar::I32], &[]);
+        let stride = Expr::op("arith.minui", [&present[0], &ptx::word(&launch.grid[0])]);
+        let left = Expr::op(
+            "arith.addi",
+            [&ptx::word(&(tiles - &launch.block - 1)), &stride],
+        );
+        let is_active = ptx::word(&launch.block).compare(Opcode::UNSIGNED_LESS, &stride);
+        let count = is_active.select(
+            &Expr::op("arith.divui", [&left, &stride]),
+            &Expr::zero(Scalar::I32),
+        );
+        let count = code
+            .compute(&[count.cast("arith.extui", Scalar::I64)])
+            .swap_remove(0);
+        Self {
+            count: Index::opaque(count, Known::NonNegative),
+            stride: stride.cast("arith.extui", Scalar::I64),
+        }
+    }
+}
+
+struct Block<'a> {
+    tiling: Tiling<'a>,
+    schedule: &'a WarpgroupTile,
+    launch: &'a Launch,
+    turns: Turns,
+    /// For each tile.
+    rounds: Index,
+    stage_bytes: i64,
+    /// Addresses in shared memory.
+    ring: Index,
+    drafts: Index,
+    barriers: Index,
+}
+
+/// The place in the ring of one round of one tile.
+struct Stage {
+    slabs: [Index; 2],
+    filled: Index,
+    emptied: Index,
+    /// How often the ring has been gone round.
+    lap: Index,
+}
+
+impl Block<'_> {
+    fn stage(&self, round: &Index) -> Stage {
+        let (lap, place) = round.div_rem(self.schedule.stages);
+        let left = &self.ring + &place * self.stage_bytes;
+        Stage {
+            slabs: [left.clone(), left + self.schedule.tile[0] * SLAB_BYTES],
+            filled: &self.barriers + &place * 16,
+            emptied: &self.barriers + &place * 16 + 8,
+            lap,
+        }
+    }
+
+    fn initialise_barriers(&self, code: &mut Code, consumers: i64) {
+        code.when(&self.launch.thread.below(1), |code| {
+            for stage in (0..self.schedule.stages).map(|place| self.stage(&place.into())) {
+                for (barrier, arrivals) in [(stage.filled, 1), (stage.emptied, 4 * consumers)] {
+                    let text = format!("mbarrier.init.shared::cta.b64 [$0], {arrivals};");
+                    ptx::run(code, &text, &[ptx::word(&barrier)]);
+                }
+            }
+            ptx::run(code, "fence.proxy.async.shared::cta;", &[]);
+        });
+        barrier(code);
+    }
+
+    /// Gives `body` each of the block's tiles, and the number of its first round.
+    fn each_tile(&self, code: &mut Code, body: impl FnOnce(&mut Code, &Tile, Index)) {
+        code.repeat(&self.turns.count, &[], |code, turn, _| {
+            let skipped = Expr::op("arith.muli", [&(&turn).into(), &self.turns.stride]);
+            let number = Expr::op("arith.addi", [&(&self.launch.block).into(), &skipped]);
+            let number = Index::opaque(number, Known::Within(self.tiling.count()));
+            body(code, &self.tiling.tile(&number), turn * &self.rounds);
+            Vec::new()
+        });
+    }
+
+    fn produce(&self, code: &mut Code) {
+        let lane = &self.launch.thread;
+        let storage = Tensor::new(
+            code.names,
+            Scalar::I8,
+            &[&self.launch.grid[0] * 2 * tensor_map::BYTES],
+        );
+        let maps = Side::BOTH.map(|side| {
+            let (i, operand) = (side as usize, &self.schedule.operands[side as usize]);
+            let (depth, layout) = (SLAB_BYTES / operand.bytes(), &self.schedule.layouts[i]);
+            let place = (&self.launch.block * 2 + side as i64) * tensor_map::BYTES;
+            let map = TensorMap {
+                layout,
+                element_bytes: operand.bytes(),
+                box_extents: [
+                    depth,
+                    if operand.along_depth {
+                        self.schedule.tile[i]
+                    } else {
+                        depth
+                    },
+                ],
+                address: ptx::global_address(code, &storage, &(&place).into()),
+            };
+            let first = ptx::global_address(code, &operand.tensor, &(&layout.start).into());
+            let draft = &self.drafts + side as i64 * tensor_map::BYTES;
+            code.when(&Index::from(0).below(&self.rounds), |code| {
+                map.create(code, &first, &draft, lane)
+            });
+            map
+        });
+        code.when(&lane.below(1), |code| {
+            self.each_tile(code, |code, tile, first_round| {
+                code.repeat(&self.rounds, &[], |code, round, _| {
+                    let stage = self.stage(&(first_round + &round));
+                    // On the first lap this asks for the phase before the first, which is over.
+                    wait(code, &stage.emptied, &(&stage.lap + 1));
+                    let expect = format!(
+                        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], {};",
+                        self.stage_bytes
+                    );
+                    ptx::run(code, &expect, &[ptx::word(&stage.filled)]);
+                    for (side, map) in Side::BOTH.into_iter().zip(&maps) {
+                        self.fetch(code, tile, (side, map), &round, &stage);
+                    }
+                    Vec::new()
+                });
+            });
+        });
+    }
+
+    /// A box is at most one swizzle wide, so a slab that lies along its lines takes several.
+    fn fetch(
+        &self,
+        code: &mut Code,
+        tile: &Tile,
+        (side, map): (Side, &TensorMap),
+        round: &Index,
+        stage: &Stage,
+    ) {
+        let (i, [depth, lines]) = (side as usize, map.box_extents);
+        let batch = map
+            .layout
+            .batch
+            .iter()
+            .map(|var| tile.batch.expr(&ptx::word(&var.into())));
+        let batch: Vec<Expr> = batch.collect();
+        for line in (0..self.schedule.tile[i]).step_by(lines as usize) {
+            let mut corner = [round * depth, &tile.corner[i] + line]
+                .each_ref()
+                .map(ptx::word);
+            corner.rotate_left(usize::from(!self.schedule.operands[i].along_depth));
+            let destination = &stage.slabs[i] + line * SLAB_BYTES;
+            map.fetch(
+                code,
+                &[&corner[..], &batch].concat(),
+                &destination,
+                &stage.filled,
+            );
+        }
+    }
+
+    fn consume(&self, code: &mut Code) {
+        let (warp, lane) = self.launch.thread.div_rem(32);
+        // Among the consumers; the remainder lets the simplifier see its range.
+        let warps = self.schedule.tile[0] / 16;
+        let warp = (warp - 4) % warps;
+        let release = |code: &mut Code, round: &Index, condition: Expr| {
+            code.when(&condition.and(&lane.below(1)), |code| {
+                let previous = self.stage(&(round + (self.schedule.stages - 1)));
+                ptx::run(
+                    code,
+                    "mbarrier.arrive.shared::cta.b64 _, [$0];",
+                    &[ptx::word(&previous.emptied)],
+                );
+            });
+        };
+        self.each_tile(code, |code, tile, first_round| {
+            let seeds = tile.seeds(self.schedule.tile[1] / 2);
+            let sums = code.repeat(&self.rounds, &seeds, |code, round, sums| {
+                let stage = self.stage(&(&first_round + &round));
+                wait(code, &stage.filled, &stage.lap);
+                let sums = self.multiply(code, &stage, &(&warp / 4 * ROWS), sums);
+                // This round's products stay in flight while the next is awaited.
+                ptx::run(code, "wgmma.wait_group.sync.aligned 1;", &[]);
+                release(code, &(&first_round + &round), Index::from(0).below(&round));
+                sums
+            });
+            let sums = ptx::update(code, "wgmma.wait_group.sync.aligned 0;", &sums, &[]);
+            release(
+                code,
+                &(first_round + &self.rounds),
+                Index::from(0).below(&self.rounds),
+            );
+            let place = |i: i64| {
+                [
+                    &warp * 16 + &lane / 4 + i / 2 % 2 * 8,
+                    &lane % 4 * 2 + i / 4 * 8 + i % 2,
+                ]
+            };
+            tile.finish(code, (0..).map(place).zip(sums));
+        });
+    }
+
+    fn multiply(
+        &self,
+        code: &mut Code,
+        stage: &Stage,
+        first_row: &Index,
+        sums: &[Expr],
+    ) -> Vec<Expr> {
+        let operands = &self.schedule.operands;
+        let [a, b] = operands
+            .each_ref()
+            .map(|operand| ptx::type_name(operand.input));
+        let (sum, columns) = (ptx::sum_type_name(operands[0].input), self.schedule.tile[1]);
+        let [left_transposed, right_transposed] =
+            operands.each_ref().map(|o| u8::from(!o.along_depth));
+        let depth = ptx::step_depth(operands[0].input);
+        let modifiers = match operands[0].bytes() {
+            1 => String::new(),
+            _ => format!(", 1, 1, {left_transposed}, {right_transposed}"),
+        };
+        let (count, list) = (sums.len(), ptx::list(0..sums.len()));
+        let text = format!(
+            "wgmma.mma_async.sync.aligned.m64n{columns}k{depth}.{sum}.{a}.{b} {list}, ${count}, ${}, 1{modifiers};",
+            count + 1
+        );
+        let starts = [
+            &stage.slabs[0] + first_row * SLAB_BYTES,
+            stage.slabs[1].clone(),
+        ];
+        let sums = ptx::update(code, "wgmma.fence.sync.aligned;", sums, &[]);
+        let sums = (0..SLAB_BYTES / STEP_BYTES).fold(sums, |sums, step| {
+            let descriptors = [0, 1].map(|i| {
+                let advance = if operands[i].along_depth {
+                    STEP_BYTES
+                } else {
+                    depth * SLAB_BYTES
+                };
+                descriptor(&(&starts[i] + step * advance))
+            });
+            ptx::update(code, &text, &sums, &descriptors)
+        });
+        ptx::run(code, "wgmma.commit_group.sync.aligned;", &[]);
+        sums
+    }
+}
+
+/// Waits until `barrier` has completed the phase of this lap.
+fn wait(code: &mut Code, barrier: &Index, lap: &Index) {
+    let text = "{\n\t.reg .pred done;\n\
+                again:\n\t\
+                mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t\
+                @!done bra again;\n\t}";
+    ptx::run(code, text, &[ptx::word(barrier), ptx::word(&(lap % 2))]);
+}
+
+/// Describes a matrix at `address` whose rows have the 128-byte swizzle. All fields count 16 bytes.
+fn descriptor(address: &Index) -> Expr {
+    /// From one box of 64 lines to the next. Only a transposed matrix has several.
+    const LEADING_OFFSET: u64 = (64 * SLAB_BYTES as u64 / 16) << 16;
+    /// From eight rows to the next eight.
+    const STRIDE_OFFSET: u64 = (8 * SLAB_BYTES as u64 / 16) << 32;
+    const SWIZZLE: u64 = 1 << 62;
+    let fields = Expr::constant(Scalar::I64, LEADING_OFFSET | STRIDE_OFFSET | SWIZZLE);
+    Expr::op(
+        "arith.ori",
+        [
+            &ptx::word(&(address / 16)).cast("arith.extui", Scalar::I64),
+            &fields,
+        ],
+    )
+}

@@ -1,0 +1,73 @@
+//! Copies operands that the matrix units could not fetch, such as those of odd or dynamic sizes,
+//! into rows that start on a 128-bit boundary.
+//!
+//! The copy is linear in the size of an operand, and the product is far more than that.
+
+use drykiln_target::Target;
+
+use crate::{
+    algebra::{
+        Expr, Index, Names, Parts, Rewriter, Var, delinearize, extents, indices, linearize, volume,
+    },
+    program::{Contraction, Side, Stage},
+    schedule::{self, ACCESS_BYTES, Input, Operand},
+};
+
+pub fn pack_operands(stages: Vec<Stage>, names: &Names, target: &Target) -> Vec<Stage> {
+    let mut packed = Vec::new();
+    for mut stage in stages {
+        if stage.attention().is_none()
+            && let Some(product) = stage.as_contraction()
+            && let Some(inputs) = Input::of(&product)
+            && schedule::is_worth_packing(&product, target)
+        {
+            for (side, input) in Side::BOTH.into_iter().zip(&inputs) {
+                if Operand::of(&product, side, input).is_none() {
+                    let (copy, element) = pack(&stage, &product, side, &input.1, names);
+                    let factor = element.cast(input.0.extension(), product.lhs.ty());
+                    let old = std::slice::from_ref(product.factor(side));
+                    stage.rewrite(&mut Rewriter::default().replacing(old, &[factor]));
+                    packed.push(copy);
+                }
+            }
+        }
+        packed.push(stage);
+    }
+    packed
+}
+
+/// The stage that copies `narrow`, and what reads the copy in its place.
+fn pack(
+    stage: &Stage,
+    product: &Contraction,
+    side: Side,
+    narrow: &Expr,
+    names: &Names,
+) -> (Stage, Expr) {
+    let (along, across) = match product.is_contiguous_in_depth(side) {
+        true => (&product.depth[..], product.free(side)),
+        false => (product.free(side), &product.depth[..]),
+    };
+    let used = Parts::of([narrow]).vars;
+    let outer = product
+        .batch
+        .iter()
+        .chain(across)
+        .filter(|var| used.contains(var));
+    let mut axes: Vec<Var> = outer.cloned().collect();
+    let mut position: Vec<Index> = indices(&axes);
+    position.push(linearize(&indices(along), &extents(along)));
+
+    let (length, run) = (volume(along), ACCESS_BYTES / narrow.ty().bytes());
+    let inner = names.var(length.div_ceil(run).as_size() * run);
+    let source = delinearize(&Index::from(&inner).confined(&length), &extents(along));
+    axes.push(inner);
+    let copy = Stage::map(
+        names,
+        stage.origin,
+        axes,
+        Rewriter::at(along, &source).expr(narrow),
+    );
+    let element = copy.outputs[0].at(&position);
+    (copy, element)
+}

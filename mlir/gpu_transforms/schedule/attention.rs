@@ -1,0 +1,142 @@
+//! Schedules for attention. A block keeps its queries, and goes through the keys a tile at a time.
+
+use std::fmt;
+
+use drykiln_target::{Processor, Target};
+
+use super::{Operand, SLAB_BYTES, div_ceil, next_power_of_two, product::Sizes};
+use crate::{
+    algebra::{Scalar, Var, volume},
+    program,
+};
+
+/// A thread's share of a wider head would not fit in its registers.
+const WIDEST_HEAD: i64 = 128;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attention {
+    pub threads: i64,
+    pub queries: i64,
+    pub keys: i64,
+    /// The sizes of a query and of a value, padded.
+    pub head: [i64; 2],
+    pub units: Units,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Units {
+    /// This many threads share each query.
+    Arithmetic {
+        lanes: i64,
+    },
+    Matrix(Box<MatrixOperands>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MatrixOperands {
+    pub query: Operand,
+    pub key: Operand,
+    pub value: Operand,
+}
+
+impl Attention {
+    /// `None` where three kernels are the better schedule.
+    pub fn choose(attention: &program::Attention, target: &Target) -> Option<Self> {
+        let program::Attention { scores, values, .. } = attention;
+        let size = |vars: &[Var]| {
+            volume(vars)
+                .as_constant()
+                .filter(|&size| size <= WIDEST_HEAD)
+        };
+        let head = [size(&scores.depth)?, size(&values.columns)?];
+        let types = [scores.lhs.ty(), values.rhs.ty()];
+        if target.processor != Processor::Gpu
+            || types != [Scalar::F32; 2]
+            || attention.score.ty().bits() > 32
+        {
+            return None;
+        }
+        let sizes = Sizes::of(values);
+        // A tile of few queries reads the keys for little.
+        let time = |queries: i64| sizes.waves([queries, head[1]], target) * (queries + 24) as f64;
+        let by_time = |a: &Self, b: &Self| time(a.queries).total_cmp(&time(b.queries));
+        let fits =
+            |schedule: &Self| schedule.shared_bytes() + 1024 <= target.limits.shared_bytes.into();
+        let candidates =
+            match MatrixOperands::of(attention).filter(|_| target.has_warp_matrix_units()) {
+                Some(operands) => Self::on_matrix_units(&operands, head),
+                None => Self::on_arithmetic_units(head, target),
+            };
+        candidates.into_iter().filter(fits).min_by(by_time)
+    }
+
+    fn on_matrix_units(operands: &MatrixOperands, head: [i64; 2]) -> Vec<Self> {
+        let slab = SLAB_BYTES / 2;
+        let head = head.map(|size| div_ceil(size, slab) * slab);
+        let schedule = |queries| Self {
+            threads: if head == [slab; 2] { 128 } else { 2 * queries },
+            queries,
+            keys: slab,
+            head,
+            units: Units::Matrix(operands.clone().into()),
+        };
+        [128, 64].map(schedule).into()
+    }
+
+    fn on_arithmetic_units([query, value]: [i64; 2], target: &Target) -> Vec<Self> {
+        let value = next_power_of_two(value).max(16);
+        let lanes = (value / 4).min(16).min(target.subgroup_size.into());
+        let schedule = |[queries, keys]: [i64; 2]| Self {
+            threads: 16 * lanes,
+            queries,
+            keys: keys.min(4 * lanes),
+            head: [div_ceil(query, 8) * 8, value],
+            units: Units::Arithmetic { lanes },
+        };
+        let tiles = [[64, 64], [48, 64], [32, 64], [32, 32], [16, 16]];
+        tiles.map(schedule).into()
+    }
+
+    /// On arithmetic units, the elements of the queries, keys, values and weights in shared memory.
+    /// All rows but the values' are padded by a vector, which keeps columns in different banks.
+    pub fn regions(&self) -> [i64; 4] {
+        let [query, value] = self.head;
+        let (queries, keys) = (self.queries, self.keys);
+        [
+            queries * (query + 4),
+            keys * (query + 4),
+            keys * value,
+            queries * (keys + 4),
+        ]
+    }
+
+    pub fn shared_bytes(&self) -> i64 {
+        let [query, value] = self.head;
+        match self.units {
+            Units::Arithmetic { .. } => 4 * self.regions().iter().sum::<i64>(),
+            Units::Matrix(_) => 2 * (self.queries * query + 2 * self.keys * (query + value)),
+        }
+    }
+}
+
+impl MatrixOperands {
+    fn of(attention: &program::Attention) -> Option<Self> {
+        let [query, key] = Operand::both(&attention.scores)?;
+        let value = Operand::right(&attention.values)?;
+        Some(Self { query, key, value })
+    }
+}
+
+impl fmt::Display for Attention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} queries x {} keys, online softmax",
+            self.queries, self.keys
+        )?;
+        match self.units {
+            Units::Arithmetic { .. } => Ok(()),
+            Units::Matrix(_) => f.write_str(", mma.sync"),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Schedules for matrix products on NVIDIA's tensor cores.
+
+use std::fmt;
+
+use drykiln_target::Target;
+
+use super::{Operand, Schedule, Strided, product::Sizes};
+use crate::{
+    algebra::{Node, Parts},
+    fuse::Group,
+    program::{Contraction, Side},
+};
+
+/// The depth of a slab, in bytes: one pass over the banks of shared memory.
+pub const SLAB_BYTES: i64 = 128;
+/// Shared memory that is kept for alignment, barriers and tensor maps.
+const SPARE_SHARED_BYTES: i64 = 2048;
+
+pub(super) fn choose(group: &Group, product: &Contraction, target: &Target) -> Option<Schedule> {
+    let operands = Operand::both(product).filter(|_| target.has_warp_matrix_units())?;
+    let sizes = Sizes::of(product);
+    Some(
+        match WarpgroupTile::choose(group, product, &operands, target) {
+            Some(schedule) => Schedule::WarpgroupTile(Box::new(schedule)),
+            None => Schedule::WarpTile(WarpTile::choose(operands, &sizes, target)),
+        },
+    )
+}
+
+/// Whether the matrix units would save more time than a copy of an operand takes.
+pub fn is_worth_packing(product: &Contraction, target: &Target) -> bool {
+    const LEAST_REUSE: i64 = 32;
+    const LEAST_PRODUCTS: f64 = 5e7;
+    let Sizes {
+        batch,
+        rows,
+        columns,
+        depth,
+        ..
+    } = Sizes::of(product);
+    let products: f64 = [batch, rows, columns, depth]
+        .iter()
+        .map(|&size| size as f64)
+        .product();
+    target.has_warp_matrix_units() && rows.min(columns) >= LEAST_REUSE && products >= LEAST_PRODUCTS
+}
+
+/// The candidate that should be fastest, and the most stages of it that fit, up to `most_stages`.
+fn best_tile(
+    candidates: &[[i64; 2]],
+    most_stages: i64,
+    sizes: &Sizes,
+    target: &Target,
+) -> ([i64; 2], i64) {
+    const LEAST_STAGES: i64 = 3;
+    let room = i64::from(target.limits.shared_bytes) - SPARE_SHARED_BYTES;
+    let stages =
+        |[rows, columns]: [i64; 2]| (room / ((rows + columns) * SLAB_BYTES)).min(most_stages);
+    // Loading a row or a column costs about as much as this many products with it.
+    let time = |tile @ [rows, columns]: [i64; 2]| {
+        sizes.waves(tile, target) * (rows * columns + 48 * (rows + columns)) as f64
+    };
+    let fitting = candidates
+        .iter()
+        .copied()
+        .filter(|&tile| stages(tile) >= LEAST_STAGES);
+    let tile = fitting
+        .min_by(|&a, &b| time(a).total_cmp(&time(b)))
+        .unwrap_or([64, 64]);
+    (tile, stages(tile))
+}
+
+/// Each warp multiplies with `mma.sync`, from slabs that `cp.async` fills some stages ahead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WarpTile {
+    pub operands: [Operand; 2],
+    pub tile: [i64; 2],
+    /// Along the rows and along the columns.
+    pub warps: [i64; 2],
+    pub stages: i64,
+}
+
+impl WarpTile {
+    fn choose(operands: [Operand; 2], sizes: &Sizes, target: &Target) -> Self {
+        let candidates = [
+            [128, 256],
+            [128, 128],
+            [128, 64],
+            [64, 128],
+            [64, 64],
+            [32, 64],
+            [64, 32],
+        ];
+        let (tile, stages) = best_tile(&candidates, 4, sizes, target);
+        Self {
+            operands,
+            tile,
+            warps: [2, (tile[1] / 64).max(2)],
+            // Three stages of a large tile leave room for a second block.
+            stages: if tile[0] + tile[1] > 128 { 3 } else { stages },
+        }
+    }
+}
+
+impl fmt::Display for WarpTile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([m, n], depth) = (self.tile, SLAB_BYTES / self.operands[0].bytes());
+        write!(f, "{m}x{n}x{depth} tiles, mma.sync, {} stages", self.stages)
+    }
+}
+
+/// Persistent blocks, in which one warp has the copy engine fill slabs, and each further group of
+/// four warps multiplies 64 rows with `wgmma`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WarpgroupTile {
+    pub operands: [Operand; 2],
+    pub layouts: [Strided; 2],
+    pub tile: [i64; 2],
+    pub stages: i64,
+}
+
+impl WarpgroupTile {
+    fn choose(
+        group: &Group,
+        product: &Contraction,
+        operands: &[Operand; 2],
+        target: &Target,
+    ) -> Option<Self> {
+        // `wgmma` transposes only 16-bit types.
+        let is_readable = operands
+            .iter()
+            .all(|operand| operand.along_depth || operand.bytes() == 2);
+        // A thread that ends at a failed check would leave the producer waiting.
+        let may_fail = Parts::of(group.exprs())
+            .exprs
+            .iter()
+            .any(|e| matches!(e.node(), Node::Fail(..)));
+        if !target.has_warpgroup_matrix_units() || !is_readable || may_fail {
+            return None;
+        }
+        let [left, right] =
+            Side::BOTH.map(|side| operands[side as usize].as_strided(product, side));
+        let candidates = [[128, 256], [128, 128], [128, 64], [64, 128], [64, 64]];
+        let (tile, stages) = best_tile(&candidates, 6, &Sizes::of(product), target);
+        Some(Self {
+            layouts: [left?, right?],
+            operands: operands.clone(),
+            tile,
+            stages,
+        })
+    }
+}
+
+impl fmt::Display for WarpgroupTile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([m, n], depth) = (self.tile, SLAB_BYTES / self.operands[0].bytes());
+        write!(
+            f,
+            "{m}x{n}x{depth} tiles, wgmma, {} stages, persistent",
+            self.stages
+        )
+    }
+}
