@@ -23,7 +23,7 @@ pub fn compile(arguments: &Compile) -> Result<(), Failure> {
     match arguments.emit {
         None => {
             let library = with_compiler(source, &platforms, options, |job| job.library())?;
-            output::write_library(path, &library)
+            output::write_file(path, &library)
         }
         Some(kind) => {
             let files = with_compiler(source, &platforms, options, |job| job.files(kind))?;

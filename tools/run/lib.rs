@@ -19,6 +19,7 @@ use std::{
 
 pub use bench::bench;
 pub use options::{BenchOptions, Options};
+pub use outputs::Staged;
 
 use session::Session;
 

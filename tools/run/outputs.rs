@@ -68,7 +68,7 @@ fn temporary_beside(file: &Path) -> io::Result<NamedTempFile> {
 
 /// Files that are written but not yet in place. Dropping them removes them.
 #[derive(Default)]
-pub(crate) struct Staged(Vec<(NamedTempFile, PathBuf)>);
+pub struct Staged(Vec<(NamedTempFile, PathBuf)>);
 
 impl Staged {
     pub fn write(

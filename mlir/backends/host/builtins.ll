@@ -1,5 +1,5 @@
-; Functions that x86 code generation and upstream's math lowering call, and that libc and libm
-; lack. Defining them here keeps libraries free of libgcc and compiler-rt.
+; The float conversions that x86 code calls where the processor has no instruction for them.
+; Defining them here keeps libraries free of libgcc and compiler-rt.
 
 define hidden float @__extendhfsf2(half %x) nounwind {
   %bits16 = bitcast half %x to i16
@@ -90,17 +90,4 @@ define hidden bfloat @__truncdfbf2(double %x) nounwind {
   %single = call float @drykiln_round_to_odd(double %x)
   %result = call bfloat @__truncsfbf2(float %single)
   ret bfloat %result
-}
-
-define hidden double @rsqrt(double %x) nounwind {
-  %root = call double @llvm.sqrt.f64(double %x)
-  %result = fdiv double 1.0, %root
-  ret double %result
-}
-
-define hidden float @rsqrtf(float %x) nounwind {
-  %wide = fpext float %x to double
-  %exact = call double @rsqrt(double %wide)
-  %result = fptrunc double %exact to float
-  ret float %result
 }

@@ -7,10 +7,11 @@ use crate::ops::{Is, Ops, mixed};
 /// Guards every integer division. x86 traps on a zero divisor, and on the least number over -1.
 pub(crate) fn guard_divisions(module: Operation<'_>) {
     for op in module.walk() {
-        let signed = match op.name() {
-            "arith.divsi" | "arith.remsi" | "index.divs" | "index.rems" | "index.ceildivs"
-            | "index.floordivs" => true,
-            "arith.divui" | "arith.remui" | "index.divu" | "index.remu" | "index.ceildivu" => false,
+        let signed = match op.name().split_once('.') {
+            Some(("arith", "divsi" | "remsi" | "ceildivsi" | "floordivsi")) => true,
+            Some(("arith", "divui" | "remui" | "ceildivui")) => false,
+            Some(("index", "divs" | "rems" | "ceildivs" | "floordivs")) => true,
+            Some(("index", "divu" | "remu" | "ceildivu")) => false,
             _ => continue,
         };
         let constant = op.operand(1).as_constant().and_then(Attribute::as_int);
@@ -147,13 +148,9 @@ fn guard_slice(op: Operation<'_>) {
         let signed = builder.compare(count, Is::AtLeast, zero);
         builder.require(signed, "a size is negative: {}", &[count]);
         let steps = builder.binary("arith.subi", count, one);
-        let span = builder.op("arith.mulsi_extended").operands([steps, stride]);
-        let span = span.results([Type::index(op.context()); 2]).build();
-        let (low, high) = (span.result(0), span.result(1));
-        let sign = builder.binary("arith.shrsi", low, builder.index(63));
-        let exact = builder.compare(high, Is::Equal, sign);
+        let (span, exact) = signed_product(builder, steps, stride);
         let empty = builder.compare(count, Is::Equal, zero);
-        for index in [first, builder.binary("arith.addi", first, low)] {
+        for index in [first, builder.binary("arith.addi", first, span)] {
             let within = builder.compare(index, Is::Below, size);
             let within = builder.binary("arith.andi", within, exact);
             let message = "a slice reaches index {} of a dimension of size {}";
@@ -164,6 +161,18 @@ fn guard_slice(op: Operation<'_>) {
             );
         }
     }
+}
+
+/// A product of indices, and whether it did not wrap.
+fn signed_product<'c>(builder: Builder<'c>, a: Value<'c>, b: Value<'c>) -> (Value<'c>, Value<'c>) {
+    // On `index` itself, upstream's canonicalizer turns this op into invalid IR.
+    let word = Type::int(builder.context(), 64);
+    let factors = [a, b].map(|factor| builder.unary("arith.index_cast", factor, word));
+    let wide = builder.op("arith.mulsi_extended").operands(factors);
+    let wide = wide.results([word; 2]).build();
+    let sign = builder.binary("arith.shrsi", wide.result(0), builder.word(63));
+    let exact = builder.compare(wide.result(1), Is::Equal, sign);
+    (builder.binary("arith.muli", a, b), exact)
 }
 
 /// The result's dimensions, grouped by the source's dimension that they split.

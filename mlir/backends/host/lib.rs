@@ -20,23 +20,23 @@ mod runtime_calls;
 mod symbols;
 
 use drykiln_backends::Dump;
-use drykiln_ir::{Context, Module, Operation, Result};
+use drykiln_ir::{Builder, Context, FloatKind, Module, Operation, Result};
 use drykiln_manifest::{Entry, Manifest, Variant};
 
 pub use cpu::lower_to_cpu;
 pub use emit::Portability;
 
-use crate::{emit::Emitter, glue::Glue, pool::Pool, runtime_calls::RuntimeCalls};
+use crate::{emit::Emitter, glue::Glue, ops::Ops, pool::Pool, runtime_calls::RuntimeCalls};
 
 /// Ops that become other ops of the core dialects, among them divisions that need a guard.
-const EXPAND: &str = "expand-strided-metadata,lower-affine,arith-expand,\
-    math-extend-to-supported-types,convert-math-to-funcs,convert-vector-to-scf";
+/// `arith-expand` is not here, because its `maximumf` and `minimumf` lose the sign of zero.
+const EXPAND: &str = "expand-strided-metadata,lower-affine,math-extend-to-supported-types,\
+    convert-math-to-funcs,convert-vector-to-scf";
 
-/// libm comes before LLVM's intrinsics, for which upstream computes `expm1(x)` as `exp(x) - 1`.
-const TO_LLVM_DIALECT: &str = "lower-affine,convert-math-to-libm,convert-math-to-llvm,\
-    convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,convert-arith-to-llvm,\
-    convert-index-to-llvm,convert-ub-to-llvm,convert-func-to-llvm,convert-cf-to-llvm,\
-    reconcile-unrealized-casts";
+const TO_LLVM_DIALECT: &str = "lower-affine,convert-math-to-llvm{approximate-log1p=false},\
+    convert-math-to-libm,convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,\
+    convert-arith-to-llvm,convert-index-to-llvm,convert-ub-to-llvm,convert-func-to-llvm,\
+    convert-cf-to-llvm,reconcile-unrealized-casts";
 
 /// A shared library that is being put together, a variant at a time.
 pub struct Library<'c> {
@@ -114,6 +114,7 @@ impl<'c> Library<'c> {
 
         module.run_pipeline(EXPAND)?;
         guards::guard_divisions(module.operation());
+        call_expm1(module.operation());
         let (glue, pool) = (&mut Glue::new(module.operation())?, &mut self.pool);
         RuntimeCalls { glue, pool }.lower_checks(module.operation())
     }
@@ -125,6 +126,24 @@ impl<'c> Library<'c> {
         self.objects.extend(emitter.support(&needed)?);
         let manifest = Manifest::new(self.entries, self.variants);
         link::link(self.objects, self.pool.into_bytes(), &manifest)
+    }
+}
+
+/// Upstream computes `expm1(x)` as `exp(x) - 1`, which loses every digit of a small `x`.
+fn call_expm1(module: Operation<'_>) {
+    for op in module.walk().into_iter().filter(|op| op.is("math.expm1")) {
+        let ty = op.result(0).ty();
+        let name = match ty.float_kind() {
+            Some(FloatKind::F32) => "expm1f",
+            Some(FloatKind::F64) => "expm1",
+            _ => continue,
+        };
+        ops::declare(module, name, &[ty], &[ty]);
+        op.replace_with(
+            &Builder::before(op)
+                .call(name, &op.operands(), &[ty])
+                .results(),
+        );
     }
 }
 

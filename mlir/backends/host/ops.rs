@@ -111,18 +111,29 @@ impl<'c> Ops<'c> for Builder<'c> {
     }
 }
 
-/// Declares [`REQUIRE`] in `module`, unless it is there.
-pub(crate) fn declare_require(module: Operation<'_>) {
-    if module.lookup(REQUIRE).is_none() {
-        let context = module.context();
-        let inputs = [
-            Type::int(context, 1),
-            Type::index(context),
-            Type::index(context),
-        ];
+/// Declares a function in `module`, unless it is there.
+pub(crate) fn declare<'c>(
+    module: Operation<'c>,
+    name: &str,
+    inputs: &[Type<'c>],
+    results: &[Type<'c>],
+) {
+    if module.lookup(name).is_none() {
         let builder = Builder::at_start(module.body(), module.location());
-        builder.function(REQUIRE, Type::function(context, &inputs, &[]), None);
+        builder.function(
+            name,
+            Type::function(module.context(), inputs, results),
+            None,
+        );
     }
+}
+
+pub(crate) fn declare_require(module: Operation<'_>) {
+    let (flag, index) = (
+        Type::int(module.context(), 1),
+        Type::index(module.context()),
+    );
+    declare(module, REQUIRE, &[flag, index, index], &[]);
 }
 
 pub(crate) fn callee(op: Operation<'_>) -> Option<&str> {

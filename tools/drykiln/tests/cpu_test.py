@@ -20,13 +20,13 @@ def test_results_that_are_arguments_constants_or_each_other(drykiln, rng):
 
 
 def test_functions_may_have_the_names_of_libm(drykiln):
-    text = """func.func @exp(%x: f64) -> f64 {
-      %y = math.exp %x : f64
+    text = """func.func @expm1(%x: f64) -> f64 {
+      %y = math.expm1 %x : f64
       return %y : f64
     }"""
-    options = ("--device=cpu", "--entry=exp")
-    [y] = drykiln.call(drykiln.compile(text, "cpu"), np.float64(1), options=options)
-    assert y == pytest.approx(np.e, rel=1e-15)
+    options = ("--device=cpu", "--entry=expm1")
+    [y] = drykiln.call(drykiln.compile(text, "cpu"), np.float64(1e-20), options=options)
+    assert y == 1e-20
 
 
 def test_two_dynamic_sizes_from_one(drykiln, rng):

@@ -11,10 +11,10 @@ def test_an_error_shows_its_line(drykiln):
     text = "func.func @main(%x: i32) {\n  %y = arith.addi %x %x : i32\n}"
     assert drykiln.refusal(text) == (
         "error: expected ','\n"
-        " --> in.mlir:2:22\n"
+        " --> in.mlir:2:21\n"
         "  |\n"
         "2 |   %y = arith.addi %x %x : i32\n"
-        "  |                      ^^\n"
+        "  |                     ^\n"
     )
 
 

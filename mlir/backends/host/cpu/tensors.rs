@@ -1,6 +1,10 @@
 //! What must change in a program on tensors before upstream can bufferize it.
 
-use drykiln_ir::{Attribute, Block, Builder, FloatKind, Operation, Result, Type, Value};
+use std::collections::HashSet;
+
+use drykiln_ir::{
+    AffineExpr, Attribute, Block, Builder, FloatKind, Operation, Result, Type, Value,
+};
 
 use crate::ops::{Ops, signature};
 
@@ -9,7 +13,10 @@ pub(super) fn prepare(module: Operation<'_>) -> Result<()> {
         match op.name() {
             "func.func" if op.region(0).entry().is_some() => follow_calling_convention(op),
             "arith.constant" => unpack_splat(op),
-            "linalg.generic" => widen_sums(op),
+            "linalg.generic" => {
+                keep_unwritten_elements(op);
+                widen_sums(op);
+            }
             "tensor.bitcast" | "builtin.unrealized_conversion_cast" => cast_elementwise(op),
             _ if op.dialect() == "gpu" => {
                 let message = format!("`{}` cannot run on the cpu device", op.name());
@@ -86,6 +93,31 @@ fn unpack_splat(constant: Operation<'_>) {
     {
         let builder = Builder::before(constant);
         constant.replace_with(&[builder.unary("tensor.splat", builder.constant(element), ty)]);
+    }
+}
+
+/// Upstream takes an output that the body never reads to be overwritten whole, and drops its
+/// initial value. That is wrong where the loops skip elements, or may run no times.
+fn keep_unwritten_elements(generic: Operation<'_>) {
+    let maps = generic
+        .attribute("indexing_maps")
+        .and_then(Attribute::as_array);
+    let maps = maps
+        .into_iter()
+        .flatten()
+        .filter_map(Attribute::as_affine_map);
+    let first_output = generic.operand_count() - generic.result_count();
+    for (position, map) in maps.enumerate().skip(first_output) {
+        let loops: HashSet<_> = map
+            .results
+            .iter()
+            .filter_map(AffineExpr::as_dimension)
+            .collect();
+        let is_permutation = loops.len() == map.dimensions && loops.len() == map.results.len();
+        if !is_permutation && !generic.body().argument(position).has_uses() {
+            let copy = fresh_copy(Builder::before(generic), generic.operand(position));
+            generic.set_operand(position, copy);
+        }
     }
 }
 
