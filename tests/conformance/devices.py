@@ -75,7 +75,7 @@ def succeed(*command: str | Path) -> str:
 
 
 def _words(command: tuple[str | Path, ...]) -> str:
-    return " ".join(map(str, command))
+    return f"{Path(command[0]).name} {command[1]}"
 
 
 @functools.cache
