@@ -20,7 +20,7 @@ CASES = bundled.ROOT / "tests/cases"
 
 _DIRECTIVE = re.compile(r"^// ([A-Z]{3,})(?: (\w+))?: *(.*)$", re.MULTILINE)
 _KEYWORDS = {"CASE", "INPUT", "LET", "EXPECT", "TOLERANCE"}
-_KEYWORDS |= {"KERNELS", "SCHEDULE", "NEEDS", "FAILS"}
+_KEYWORDS |= {"KERNELS", "SCHEDULE", "NEEDS", "ONLY", "FAILS"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,9 @@ class Case:
     @property
     def tolerance(self) -> float:
         return float(self.evaluate(self.directive("TOLERANCE") or "0"))
+
+    def runs_on(self, target: str | None) -> bool:
+        return (target or "cpu").startswith(self.directive("ONLY") or "")
 
     def directives(self, keyword: str) -> list[tuple[str, str]]:
         found = _DIRECTIVE.findall(self.text)

@@ -57,17 +57,17 @@ class Checker:
         return None
 
     def _check_kernels(self, case: Case, library: Path) -> None:
-        most, schedule = case.directive("KERNELS"), case.directive("SCHEDULE")
+        most = case.directive("KERNELS")
+        schedule = case.directive("SCHEDULE") if self.device.is_nvidia else None
         if not most and not schedule:
             return
         report = succeed(self.drykiln, "inspect", library, "--json")
         kernels = json.loads(report)["kernels"]
-        names = ", ".join(kernel["name"] for kernel in kernels)
+        found = "\n".join(kernel["schedule"] for kernel in kernels)
         if most and len(kernels) > int(most):
-            raise Failure(f"expected at most {most} kernels, found {names}")
-        # lavapipe has schedules of its own.
-        if schedule and self.device.target != "lavapipe" and schedule not in names:
-            raise Failure(f"expected a {schedule} kernel, found {names}")
+            raise Failure(f"expected at most {most} kernels, found\n{found}")
+        if schedule and not re.search(schedule, found):
+            raise Failure(f"expected the schedule /{schedule}/, found\n{found}")
 
 
 def write_source(case: Case, folder: Path) -> Path:

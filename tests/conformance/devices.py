@@ -40,6 +40,7 @@ DEVICES = {
     "vulkan": Device("vulkan", "vulkan", _VALIDATED),
     "vulkan-minimal": Device("vulkan", "vulkan-minimal", _VALIDATED),
     "sim": Device("sim", "sm_80"),
+    "hopper": Device("sim", "sm_90a"),
     "cuda": Device("cuda", "sm_80"),
 }
 

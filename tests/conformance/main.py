@@ -47,14 +47,16 @@ def main() -> int:
     args = parser.parse_intermixed_args()
 
     cases = case.find(args.cases, args.full)
+    if not cases:
+        parser.error("no case matches")
     if args.list:
         print("\n".join(each.name for each in cases))
         return 0
-    failed = [
-        suite.run_all(name, cases, checker.check, args.jobs, args.keep)
-        for name, checker in checkers(args).items()
-    ]
-    return 1 if any(failed) else 0
+    status = 0
+    for name, checker in checkers(args).items():
+        if chosen := [each for each in cases if each.runs_on(checker.device.target)]:
+            status |= bool(suite.run_all(name, chosen, checker.check, args.jobs, args.keep))
+    return status
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 // EXPECT: np.abs(x).T * y + row
 // TOLERANCE: 1e-6
 // KERNELS: 1
+// SCHEDULE: transpose
 #map = affine_map<(d0, d1) -> (d0, d1)>
 #map1 = affine_map<(d0, d1) -> (d1)>
 func.func @main(%x: tensor<$Mx$Nxf16>, %y: tensor<$Nx$Mxf32>, %row: tensor<$Mxf32>) -> tensor<$Nx$Mxf32> {

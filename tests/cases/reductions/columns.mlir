@@ -10,6 +10,7 @@
 // INPUT start: whole(1, 1000)
 // EXPECT: start + x.sum(0)
 // KERNELS: 2
+// SCHEDULE aligned: columns
 func.func @main(%x: tensor<$Mx$Nxf32>, %start: tensor<$Nxf32>) -> tensor<$Nxf32> {
   %r = linalg.reduce ins(%x : tensor<$Mx$Nxf32>) outs(%start : tensor<$Nxf32>) dimensions = [0]
     (%in: f32, %out: f32) {

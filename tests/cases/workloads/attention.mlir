@@ -6,6 +6,7 @@
 // EXPECT: softmax(q @ k.transpose(0, 2, 1) / 8) @ v
 // TOLERANCE: 1e-4
 // KERNELS: 3
+// SCHEDULE: attention
 // NEEDS: libdevice
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 #map1 = affine_map<(d0, d1, d2) -> (d0, d1)>

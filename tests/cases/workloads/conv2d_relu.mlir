@@ -8,6 +8,7 @@
 // EXPECT: np.maximum(einsum("nhwcij,ijcf->nhwf", windows(padded, (1, 2), (3, 3)), filter), 0)
 // TOLERANCE: 1e-4
 // KERNELS: 1
+// SCHEDULE: contraction
 #map = affine_map<(d0, d1, d2, d3) -> (d0, d1, d2, d3)>
 func.func @main(%x: tensor<$Bx$Hx$Wx$Cxf32>, %filter: tensor<3x3x$Cx$Fxf32>) -> tensor<$Bx$Hx$Wx$Fxf32> {
   %zero = arith.constant 0.000000e+00 : f32

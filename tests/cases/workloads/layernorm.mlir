@@ -9,6 +9,7 @@
 // EXPECT: centred / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * gamma + beta
 // TOLERANCE: 5e-5
 // KERNELS: 1
+// SCHEDULE: rows
 // NEEDS: libdevice
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 #map1 = affine_map<(d0, d1, d2) -> (d0, d1, 0)>

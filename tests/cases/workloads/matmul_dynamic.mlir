@@ -7,6 +7,7 @@
 // EXPECT: a @ b
 // TOLERANCE: 1e-4
 // KERNELS: 1
+// SCHEDULE: contraction
 func.func @main(%a: tensor<$Mx$Kxf32>, %b: tensor<$Kx$Nxf32>) -> tensor<$Mx$Nxf32> {
   %zero = arith.constant 0.000000e+00 : f32
   %init_e = tensor.empty() : tensor<$Mx$Nxf32>

@@ -5,6 +5,7 @@
 // CASE aligned: M=128 N=64
 // EXPECT: x.T
 // KERNELS: 1
+// SCHEDULE: transpose
 func.func @main(%x: tensor<$Mx$Nxf32>) -> tensor<$Nx$Mxf32> {
   %r_e = tensor.empty() : tensor<$Nx$Mxf32>
   %r = linalg.transpose ins(%x : tensor<$Mx$Nxf32>)
