@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::{
-    DeviceKind,
+    DeviceKind, Profile,
     device::{Address, Device},
     error::Result,
     pool::Pool,
@@ -54,6 +54,12 @@ impl Context {
     pub fn best_target(&self, available: &[impl AsRef<str>]) -> Option<&'static str> {
         let is_available = |target: &&str| available.iter().any(|a| a.as_ref() == *target);
         self.targets().iter().copied().find(is_available)
+    }
+
+    /// The counters of each launch since the last call. Empty but on a simulator that was opened
+    /// with [`Settings::profile`](crate::Settings::profile).
+    pub fn take_profile(&self) -> Profile {
+        self.lock().device.take_profile()
     }
 
     /// The `CUstream` on which a CUDA device queues its work, as a number.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use drykiln_manifest::{Format, Kernel, Variant, abi::Geometry};
+use drykiln_manifest::{Format, Kernel, Parameter, Variant, abi::Geometry};
+use drykiln_sim::Profile;
 
 use crate::error::{Error, Result, within_limit};
 
@@ -54,6 +55,11 @@ pub(crate) trait Device: Send {
     /// Waits for every queued launch, and reports any that failed.
     fn synchronize(&mut self) -> Result<()>;
 
+    /// The counters of the launches since the last call, if the device keeps any.
+    fn take_profile(&mut self) -> Profile {
+        Profile::default()
+    }
+
     /// The `CUstream` that is the queue, as a number.
     fn cuda_stream(&self) -> Option<usize> {
         None
@@ -80,6 +86,14 @@ pub(crate) struct Launch<'a> {
     pub geometry: &'a Geometry,
     /// One word for each parameter, then the status word's address if the kernel has asserts.
     pub arguments: &'a [u64],
+}
+
+impl Launch<'_> {
+    /// The type of each of `arguments`.
+    pub fn parameters(&self) -> impl Iterator<Item = Parameter> {
+        let status_word = (!self.kernel.asserts.is_empty()).then_some(Parameter::Buffer);
+        self.kernel.parameters.iter().copied().chain(status_word)
+    }
 }
 
 /// What a device allows of one launch.

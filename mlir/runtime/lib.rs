@@ -14,11 +14,13 @@ mod library;
 mod pool;
 mod program;
 mod select;
+mod sim;
 mod status;
 mod value;
 mod vulkan;
 
 pub use context::Context;
+pub use drykiln_sim::Profile;
 pub use error::Error;
 pub use library::Library;
 pub use program::Program;

@@ -11,6 +11,7 @@ use crate::{
     cuda::Cuda,
     device::Device,
     error::{Error, Result},
+    sim::Sim,
     vulkan::{Hardware, Vulkan},
 };
 
@@ -122,7 +123,7 @@ fn open(kind: DeviceKind, hardware: Hardware, settings: &Settings) -> Result<Con
         DeviceKind::Auto => return choose(settings),
         DeviceKind::Cuda => Box::new(Cuda::open()?),
         DeviceKind::Vulkan => Box::new(Vulkan::open(hardware)?),
-        DeviceKind::Sim => return Err(Error::NoDevice("this build has no simulator".into())),
+        DeviceKind::Sim => Box::new(Sim::open(settings)?),
         DeviceKind::Cpu => Box::new(Cpu::default()),
     };
     Ok(Context::new(kind, device))

@@ -109,6 +109,11 @@ impl<'a> Session<'a> {
         for (path, array) in self.options.output.iter().zip(&results) {
             files.write(path, |file| npy::write(array, file))?;
         }
+        if let Some(path) = &self.options.profile {
+            let profile = self.subject.program.context().take_profile();
+            files.write(path, |file| writeln!(file, "{}", profile.to_json()))?;
+            remark(profile.to_string().trim_end());
+        }
         files.commit()?;
         Ok(results)
     }

@@ -9,7 +9,7 @@ mod instance;
 mod pipeline;
 mod queue;
 
-use std::{fmt::Display, iter, sync::Arc};
+use std::{fmt::Display, sync::Arc};
 
 use ash::vk;
 use drykiln_manifest::{Format, Kernel, Parameter, Variant};
@@ -171,9 +171,7 @@ impl Device for Vulkan {
 
         self.bindings.clear();
         self.constants.clear();
-        let status_word = iter::once(Parameter::Buffer);
-        let parameters = kernel.parameters.iter().copied().chain(status_word);
-        for (parameter, &word) in parameters.zip(launch.arguments) {
+        for (parameter, &word) in launch.parameters().zip(launch.arguments) {
             if parameter == Parameter::Buffer {
                 let (buffer, offset) = self.buffers.find(word)?;
                 self.bindings.push(vk::DescriptorBufferInfo {
