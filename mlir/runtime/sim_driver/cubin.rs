@@ -1,0 +1,80 @@
+//! Finds the PTX that a cubin was assembled from, since the simulator cannot run machine code.
+//!
+//! The runtime takes a cubin from a library that is loaded in this process, and the library's
+//! manifest holds the PTX beside it.
+
+use std::{
+    ffi::{CStr, OsStr, c_int, c_void},
+    fs::File,
+    os::unix::ffi::OsStrExt,
+    path::PathBuf,
+    ptr,
+};
+
+use drykiln_manifest::{Format, Manifest};
+
+use crate::status::Status;
+
+/// Compares byte by byte, because the driver is not told an image's length. A whole image
+/// differs from any other before either ends: an ELF header gives the file's extent.
+unsafe fn starts_with(image: *const u8, bytes: &[u8]) -> bool {
+    // SAFETY: reading stops at the first difference.
+    (bytes.iter().enumerate()).all(|(i, &byte)| unsafe { image.add(i).read() } == byte)
+}
+
+pub(crate) unsafe fn is_cubin(image: *const u8) -> bool {
+    // SAFETY: the caller vouches for a cubin or a C string.
+    unsafe { starts_with(image, b"\x7fELF") }
+}
+
+/// The PTX of the cubin at `image`, if that cubin would run on `chip`.
+pub(crate) unsafe fn ptx_of(image: *const u8, chip: u32) -> Result<Vec<u8>, Status> {
+    // SAFETY: a cubin starts with a whole ELF header.
+    let compiled_for = chip_of(&unsafe { image.cast::<[u8; 64]>().read() });
+    if compiled_for / 10 != chip / 10 || compiled_for > chip {
+        return Err(Status::NoBinaryForGpu);
+    }
+    let manifests = loaded_files().into_iter();
+    let manifests = manifests.filter_map(|path| Manifest::from_file(File::open(path).ok()?).ok());
+    for variant in manifests.flat_map(|manifest| manifest.variants) {
+        for cubin in variant
+            .binaries
+            .iter()
+            .filter(|binary| binary.format == Format::Cubin)
+        {
+            // SAFETY: both are whole cubins.
+            if unsafe { starts_with(image, &cubin.data) }
+                && let Some(ptx) = variant.binary(&cubin.module, Format::Ptx)
+            {
+                return Ok(ptx.to_vec());
+            }
+        }
+    }
+    Err(Status::InvalidImage)
+}
+
+/// The chip is the first byte of `e_flags` up to version 7 of the ELF ABI, and the second after.
+fn chip_of(header: &[u8; 64]) -> u32 {
+    const ABI_VERSION: usize = 8;
+    const FLAGS: usize = 48;
+    header[FLAGS + usize::from(header[ABI_VERSION] > 7)].into()
+}
+
+fn loaded_files() -> Vec<PathBuf> {
+    unsafe extern "C" fn note(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        files: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a named object, and the pointer that it was given below.
+        unsafe {
+            let name = CStr::from_ptr((*info).dlpi_name).to_bytes();
+            (*files.cast::<Vec<PathBuf>>()).push(OsStr::from_bytes(name).into());
+        }
+        0
+    }
+    let mut files = Vec::<PathBuf>::new();
+    // SAFETY: `note` expects this pointer, and does not keep it.
+    unsafe { libc::dl_iterate_phdr(Some(note), ptr::from_mut(&mut files).cast()) };
+    files
+}

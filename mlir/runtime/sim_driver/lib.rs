@@ -1,0 +1,32 @@
+//! A `libcuda.so` for tests: the simulator behind the CUDA driver's C ABI, so that the runtime's
+//! real CUDA code runs on a machine with no GPU.
+//!
+//! It has the functions that our tests need, and is as strict as the driver's documentation:
+//! it wants a current context, wants large shared memory asked for, and reports a kernel's fault
+//! late and for ever after. It must not know of the runtime. `docs/runtime.md` lists its variables.
+
+#![expect(
+    clippy::missing_safety_doc,
+    reason = "the driver's manual is the contract"
+)]
+
+mod context;
+mod cubin;
+mod gpu;
+mod memory;
+mod module;
+mod status;
+
+use std::ffi::c_char;
+
+/// Copies as much as fits, and a closing zero.
+unsafe fn copy_text(text: &str, buffer: *mut c_char, size: usize) {
+    if let Some(room) = size.checked_sub(1) {
+        let length = text.len().min(room);
+        // SAFETY: the caller vouches for `size` bytes.
+        unsafe {
+            buffer.copy_from(text.as_ptr().cast(), length);
+            buffer.add(length).write(0);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The driver's functions for modules and launches.
+
+use std::{
+    ffi::{CStr, c_char, c_int, c_uint, c_void},
+    ptr, slice,
+};
+
+use drykiln_sim::Launch;
+
+use crate::{
+    copy_text, cubin,
+    gpu::{Handle, with_context},
+    status::Status,
+};
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleLoadData(module: &mut Handle, image: *const u8) -> Status {
+    // SAFETY: the contract is the same, with no options.
+    unsafe { cuModuleLoadDataEx(module, image, 0, ptr::null(), ptr::null()) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleLoadDataEx(
+    module: &mut Handle,
+    image: *const u8,
+    count: c_uint,
+    options: *const c_int,
+    values: *const *mut c_void,
+) -> Status {
+    const ERROR_LOG_BUFFER: c_int = 5;
+    const ERROR_LOG_BUFFER_SIZE_BYTES: c_int = 6;
+    // SAFETY: the image is a cubin or zero-terminated PTX, each option has its value, and the
+    // log has the size that is given.
+    unsafe {
+        let option = |wanted| {
+            let position = (0..count as usize).find(|&i| options.add(i).read() == wanted)?;
+            Some(values.add(position).read())
+        };
+        let is_cubin = cubin::is_cubin(image);
+        let name = if is_cubin {
+            "cuModuleLoadDataEx(cubin)"
+        } else {
+            "cuModuleLoadDataEx(PTX)"
+        };
+        with_context(name, |gpu| {
+            let ptx = match is_cubin {
+                true => cubin::ptx_of(image, gpu.chip())?,
+                false => CStr::from_ptr(image.cast()).to_bytes().to_vec(),
+            };
+            let loaded = gpu.device.load_module(&String::from_utf8_lossy(&ptx));
+            let log = option(ERROR_LOG_BUFFER).zip(option(ERROR_LOG_BUFFER_SIZE_BYTES));
+            if let (Err(error), Some((buffer, size))) = (&loaded, log) {
+                copy_text(&error.to_string(), buffer.cast(), size.addr());
+            }
+            *module = gpu.modules.insert(loaded?);
+            Ok(())
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleGetFunction(
+    function: &mut Handle,
+    module: Handle,
+    name: *const c_char,
+) -> Status {
+    // SAFETY: the name is a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+    with_context("cuModuleGetFunction", |gpu| {
+        gpu.function(module, &name).map(|found| *function = found)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuModuleUnload(module: Handle) -> Status {
+    with_context("cuModuleUnload", |gpu| {
+        Ok(gpu.device.unload_module(gpu.modules.remove(module)?)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_int, value: c_int) -> Status {
+    const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
+    with_context("cuFuncSetAttribute", |gpu| {
+        match (attribute, u32::try_from(value)) {
+            (MAX_DYNAMIC_SHARED_SIZE_BYTES, Ok(bytes)) => gpu.allow_dynamic_shared(function, bytes),
+            _ => Err(Status::InvalidValue),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: c_uint,
+    grid_y: c_uint,
+    grid_z: c_uint,
+    block_x: c_uint,
+    block_y: c_uint,
+    block_z: c_uint,
+    shared_bytes: c_uint,
+    stream: Handle,
+    parameters: *const *const u8,
+    extra: *const *const u8,
+) -> Status {
+    with_context("cuLaunchKernel", |gpu| {
+        gpu.check_stream(stream)?;
+        let widths = gpu.functions.get(function)?.kernel.parameter_bytes();
+        if !extra.is_null() || (parameters.is_null() && !widths.is_empty()) {
+            return Err(Status::InvalidValue);
+        }
+        // SAFETY: there is a pointer to the value of each parameter.
+        let read = |(i, &width)| unsafe { slice::from_raw_parts(parameters.add(i).read(), width) };
+        let arguments: Vec<_> = widths.iter().enumerate().map(read).collect();
+        let launch = Launch::new(
+            [grid_x, grid_y, grid_z],
+            [block_x, block_y, block_z],
+            shared_bytes,
+        );
+        gpu.launch(function, &launch, &arguments)
+    })
+}
