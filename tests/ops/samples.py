@@ -68,7 +68,7 @@ def _floats(element: str, rng: np.random.Generator, count: int) -> Array:
     limits = Range.of(element)
     sign, significand = rng.choice([-1, 1], count), rng.uniform(1, 2, count)
 
-    def spread(low: float, high: float) -> Array:
+    def spread(low: int, high: int) -> Array:
         return np.asarray(sign * significand * 2.0 ** rng.integers(low, high, count))
 
     kinds = [

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -46,8 +46,7 @@ def ops(element: str) -> list[Op]:
 def _plain(name: str, operands: str, t: str, reference: Any, **more: Any) -> Op:
     text = f"%r = {name} {', '.join(f'%{x}' for x in operands)} : {t}"
     short = name.partition(".")[2]
-    more = {"result": t, "ulps": ULPS.get(short, 0)} | more
-    return Op(short, text, operands, reference=reference, **more)
+    return replace(Op(short, text, operands, t, reference, ULPS.get(short, 0)), **more)
 
 
 def _cast(name: str, source: str, to: str, reference: Any) -> Op:
@@ -194,7 +193,7 @@ def _integer_ops(t: str) -> Iterator[Op]:
 
     def power(x: int, y: int) -> int | None:
         if y >= 0 or abs(x) == 1:
-            return pow(x, abs(y), 2**bits)
+            return pow(x, abs(y), 1 << bits)
         return 0 if x else None
 
     for name, function in {
