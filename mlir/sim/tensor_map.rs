@@ -181,6 +181,11 @@ impl TensorMap {
         self.box_sizes[0] * self.element.bytes()
     }
 
+    /// From one row of the box to the next, in shared memory.
+    pub(crate) fn pitch(&self) -> u32 {
+        self.row_bytes().max(self.swizzle.span())
+    }
+
     /// How many elements a copy takes along an axis other than the first.
     pub(crate) fn extent(&self, axis: usize) -> u32 {
         self.box_sizes[axis].div_ceil(self.element_strides[axis])

@@ -6,7 +6,7 @@ use super::{
     symbols::Locals,
 };
 use crate::{
-    exec::{Context, Mask, Outcome, Reg, Routine, Row, Value, each_lane, simd},
+    exec::{Mask, Reg, Routine, Row, Value, Work, each_lane},
     isa,
     ptx::{Function, Instruction, Operand, Space, Type},
 };
@@ -144,19 +144,13 @@ impl<'a> Decoder<'a> {
     }
 
     /// Adds to what the instruction does.
-    pub fn emit(
-        &mut self,
-        routine: impl Fn(&mut Context, Mask) -> Outcome + Send + Sync + 'static,
-    ) {
-        self.routines.push(Box::new(routine));
+    pub fn emit(&mut self, routine: impl Work) {
+        self.routines.push(Routine::new(routine));
     }
 
-    /// [`Self::emit`] for common instructions; see [`simd`].
-    pub fn emit_vectorised(
-        &mut self,
-        routine: impl Fn(&mut Context, Mask) -> Outcome + Send + Sync + 'static,
-    ) {
-        self.routines.push(simd::routine(routine));
+    /// [`Self::emit`] for common instructions; see [`crate::exec::simd`].
+    pub fn emit_vectorised(&mut self, routine: impl Work) {
+        self.routines.push(Routine::vectorised(routine));
     }
 
     /// Computes all 32 lanes at once, and keeps the active ones. So `f` must not panic on any input.
@@ -243,7 +237,7 @@ fn lane_by_lane<const N: usize>(
     sources: [Reg; N],
     f: Box<dyn Fn([u64; N]) -> u64 + Send + Sync>,
 ) -> Routine {
-    Box::new(move |cx, lanes| {
+    Routine::new(move |cx, lanes| {
         for lane in each_lane(lanes) {
             let value = f(sources.map(|source| cx.registers.get(source, lane)));
             cx.registers.set(result, lane, value);
@@ -256,7 +250,7 @@ fn sequence(routines: Vec<Routine>) -> Routine {
     match <[Routine; 1]>::try_from(routines) {
         Ok([only]) => only,
         Err(all) => {
-            Box::new(move |cx, lanes| all.iter().try_for_each(|routine| routine(cx, lanes)))
+            Routine::new(move |cx, lanes| all.iter().try_for_each(|routine| routine.run(cx, lanes)))
         }
     }
 }

@@ -9,9 +9,6 @@ use crate::{
     sanitize::Sanitizer,
 };
 
-/// What an instruction does to the given lanes of a warp.
-pub type Routine = Box<dyn Fn(&mut Context, Mask) -> Outcome + Send + Sync>;
-
 pub type Outcome<T = ()> = Result<T, Box<Trap>>;
 
 /// A fault, before its block and its source position are attached.

@@ -10,14 +10,16 @@ mod context;
 mod frame;
 mod grid;
 mod observe;
+mod path;
 mod registers;
 pub mod simd;
 mod warp;
 
 pub use access::{Access, Address, Addresses, Region, Span};
 pub use barrier::{Arrival, BARRIERS};
-pub use context::{Actor, Context, Outcome, Routine, Trap, Wait};
+pub use context::{Actor, Context, Outcome, Trap, Wait};
 pub use grid::Grid;
 pub use registers::{
     ALL_LANES, Mask, Reg, Registers, Row, Slot, Value, each_lane, has_lane, mask_of, per_lane,
 };
+pub use simd::{Routine, Simd, Work};

@@ -113,31 +113,40 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Notes that each lane has issued a copy to `width` bytes of shared memory.
-    #[inline(always)]
-    pub fn begin_copy(
+    /// Notes that each lane has issued a copy to some pieces of shared memory, of `width` bytes.
+    #[inline(never)]
+    pub fn begin_copy<I: IntoIterator<Item = u32>>(
         &mut self,
         lanes: Mask,
-        offset: impl Fn(usize) -> usize,
-        width: usize,
+        offsets: impl Fn(usize) -> I,
+        width: u32,
     ) -> Outcome {
         let party = self.party(Access::Write);
-        self.check_lanes(lanes, Access::Write, "shared", |checks, lane| {
-            chunks(width).try_for_each(|(at, width)| {
-                checks
-                    .shared
-                    .begin_copy(&checks.clocks, party.lane(lane), offset(lane) + at, width)
-            })
-        })
+        self.check_lanes(
+            lanes,
+            Access::Write,
+            "shared",
+            |Sanitizer { clocks, shared }, lane| {
+                let mut offsets = offsets(lane).into_iter();
+                offsets.try_for_each(|at| {
+                    shared.begin_copy(clocks, party.lane(lane), at as usize, width as usize)
+                })
+            },
+        )
     }
 
-    #[inline(always)]
-    pub fn end_copy(&mut self, lanes: Mask, offset: impl Fn(usize) -> usize, width: usize) {
+    #[inline(never)]
+    pub fn end_copy<I: IntoIterator<Item = u32>>(
+        &mut self,
+        lanes: Mask,
+        offsets: impl Fn(usize) -> I,
+        width: u32,
+    ) {
         let party = self.party(Access::Write);
         if let Some(Sanitizer { clocks, shared }) = &mut self.block.sanitizer {
             for lane in each_lane(lanes) {
-                for (at, width) in chunks(width) {
-                    shared.end_copy(clocks, party.lane(lane), offset(lane) + at, width);
+                for at in offsets(lane) {
+                    shared.end_copy(clocks, party.lane(lane), at as usize, width as usize);
                 }
             }
         }
@@ -152,7 +161,7 @@ impl<'a> Context<'a> {
     }
 
     /// Notes that an asynchronous operation now reads these 16-byte chunks of shared memory.
-    #[inline(always)]
+    #[inline(never)]
     pub fn late_read(
         &mut self,
         lane: usize,
@@ -184,16 +193,12 @@ impl<'a> Context<'a> {
         Ok(allocation.storage.bytes().slice(offset, length))
     }
 
-    /// Writes at most 16 bytes, at an address aligned to 16.
-    pub fn write_global(&mut self, lane: usize, address: u64, data: &[u8]) -> Outcome {
+    /// Part of a bulk store, at an address aligned to 16.
+    pub fn write_global(&mut self, lane: usize, address: u64, data: [u8; 16]) -> Outcome {
         let access = Access::Write;
         let (allocation, offset) = self.global_range(lane, address, data.len(), access)?;
         let bytes = allocation.storage.bytes();
-        let store = || {
-            (offset..)
-                .zip(data)
-                .fold(false, |any, (at, &byte)| any | bytes.replace(at, byte))
-        };
+        let store = || bytes.replace(offset, data);
         self.block.global_writes += 1;
         let Some(shadow) = &allocation.shadow else {
             store();

@@ -93,7 +93,7 @@ fn issue(d: &mut Decoder) -> Decoded {
             let to = cx.shared_span(to, lanes, width, Access::Write)?;
             if cx.block.is_observed {
                 cx.count(&to);
-                cx.begin_copy(lanes, |lane| to.offset(lane), width as usize)?;
+                cx.begin_copy(lanes, |lane| [to.offsets[lane]], width)?;
             }
             let (from, to, ages) = (cx.addresses(from, lanes), to.offsets, Row::splat(0));
             let (queue, site) = (&mut cx.block.copies[cx.actor.warp], cx.actor.site);
@@ -155,7 +155,7 @@ impl Copy {
     fn run<T: Plain + Default + AsMut<[u8]>>(&self, cx: &mut Context, lanes: Mask) -> Outcome {
         simd::run(
             #[inline(always)]
-            || {
+            |_| {
                 let (mut from, shared) = (self.from, cx.shared);
                 from.lanes = lanes & mask_of(|lane| self.sizes[lane] == self.width);
                 for lane in each_lane(lanes & !from.lanes) {
@@ -173,7 +173,7 @@ impl Copy {
                         );
                     }
                 }
-                cx.end_copy(lanes, |lane| self.to[lane] as usize, self.width as usize);
+                cx.end_copy(lanes, |lane| [self.to[lane]], self.width);
                 Ok(())
             },
         )

@@ -1,18 +1,15 @@
-//! `cp.async.bulk`, with and without a tensor map, and the instructions that edit tensor maps.
+//! `cp.async.bulk`, with and without a tensor map.
 //!
 //! A load happens when its mbarrier is polled, and a store when its group is waited for.
 
-use super::{
-    load_store::{ignore_cache_hints, load_words, store_words},
-    mbarrier::Handle,
-};
+use super::{load_store::ignore_cache_hints, mbarrier::Handle};
 use crate::{
     TensorMap,
     decode::{Decoded, Decoder, Reject},
     exec::{Access, Actor, Address, Context, Outcome, Reg, each_lane, has_lane},
     memory::SHARED_START,
     ptx::{Operand, Space, Type},
-    tensor_map::{Field, MAX_RANK},
+    tensor_map::MAX_RANK,
 };
 
 const CHUNK: u32 = 16;
@@ -102,11 +99,7 @@ fn issue(d: &mut Decoder) -> Decoded {
         for lane in each_lane(lanes) {
             let transfer = Transfer::new(cx, lane, shared, global, is_load)?;
             if let Some(barrier) = barrier {
-                cx.begin_copy(
-                    1 << lane,
-                    |_| transfer.shared as usize,
-                    transfer.bytes as usize,
-                )?;
+                cx.begin_copy(1 << lane, |_| transfer.chunks(), CHUNK)?;
                 Handle::new(cx, barrier, lane)?.track(cx, transfer)?;
             } else {
                 cx.block.bulk_stores.0.push((transfer, 0));
@@ -148,7 +141,7 @@ impl Transfer {
         is_load: bool,
     ) -> Outcome<Self> {
         let address_of = |address| cx.addresses(address, 1 << lane).of(lane);
-        let (global, bytes, align) = match global {
+        let (global, bytes, footprint, align) = match global {
             GlobalOperands::Linear(address, bytes) => {
                 let (address, bytes) = (address_of(address), cx.registers.get::<u32>(bytes, lane));
                 if !address.is_multiple_of(CHUNK.into()) {
@@ -158,7 +151,7 @@ impl Transfer {
                         cx.illegal(1 << lane, "a bulk copy's size must be a multiple of 16")
                     );
                 }
-                (Global::Linear(address), u64::from(bytes), CHUNK)
+                (Global::Linear(address), bytes.into(), bytes.into(), CHUNK)
             }
             GlobalOperands::Tile(address, rank, coordinates) => {
                 let map = tensor_map_at(cx, lane, address_of(address), rank)?;
@@ -173,20 +166,16 @@ impl Transfer {
                     );
                 }
                 let rows: u64 = (1..rank).map(|axis| u64::from(map.extent(axis))).product();
-                let bytes = rows * u64::from(map.row_bytes());
-                (Global::Tile(map, corner), bytes, 128)
+                let [bytes, footprint] =
+                    [map.row_bytes(), map.pitch()].map(|n| rows * u64::from(n));
+                (Global::Tile(map, corner), bytes, footprint, 128)
             }
         };
         let shared = address_of(shared);
         let offset = (shared as u32).wrapping_sub(SHARED_START);
-        // A swizzle keeps each chunk within its aligned span, but no closer.
-        let span = match &global {
-            Global::Tile(map, _) => map.swizzle.span(),
-            Global::Linear(_) => CHUNK,
-        };
-        if u64::from(offset) + bytes.next_multiple_of(span.into()) > cx.shared.len() as u64 {
+        if u64::from(offset) + footprint > cx.shared.len() as u64 {
             let access = if is_load { Access::Write } else { Access::Read };
-            let bytes = bytes.next_multiple_of(span.into()).min(u32::MAX.into());
+            let bytes = footprint.min(u32::MAX.into());
             return Err(cx.bad_address(lane, shared, bytes as u32, access));
         } else if !offset.is_multiple_of(align) {
             return Err(cx.misaligned(
@@ -217,6 +206,14 @@ impl Transfer {
             Global::Tile(map, _) => map.swizzle.apply(self.shared + position),
             Global::Linear(_) => self.shared + position,
         }
+    }
+
+    /// The offsets of all its chunks in shared memory.
+    fn chunks(&self) -> impl Iterator<Item = u32> {
+        let positions = |run: Run| (run.start..run.start + run.bytes).step_by(CHUNK as usize);
+        self.runs()
+            .flat_map(positions)
+            .map(|position| self.place(position))
     }
 
     fn runs(&self) -> Box<dyn Iterator<Item = Run> + '_> {
@@ -251,7 +248,7 @@ impl Transfer {
                 }
             }
             Run {
-                start: row * bytes,
+                start: row * map.pitch(),
                 bytes,
                 inside,
                 address,
@@ -288,11 +285,7 @@ impl Transfer {
                     }
                 }
             }
-            cx.end_copy(
-                1 << self.lane,
-                |_| self.shared as usize,
-                self.bytes as usize,
-            );
+            cx.end_copy(1 << self.lane, |_| self.chunks(), CHUNK);
             Ok(())
         })
     }
@@ -306,7 +299,7 @@ impl Transfer {
                 ..
             } in self.runs().filter(|run| !run.inside.is_empty())
             {
-                cx.count_bulk(address, inside.len());
+                cx.count_bulk(address, inside.len().next_multiple_of(CHUNK as usize));
                 let positions = inside.clone().step_by(CHUNK as usize);
                 cx.late_read(
                     self.lane,
@@ -317,7 +310,8 @@ impl Transfer {
                     let chunk: [u8; CHUNK as usize] =
                         cx.shared.read(self.place(start + at) as usize);
                     let to = address.wrapping_add((at - inside.start).into());
-                    cx.write_global(self.lane, to, &chunk[..CHUNK.min(inside.end - at) as usize])?;
+                    // As on a GPU, a chunk that the tensor ends in is written whole.
+                    cx.write_global(self.lane, to, chunk)?;
                 }
             }
             Ok(())
@@ -349,61 +343,4 @@ fn finish_stores(cx: &mut Context, is_due: impl Fn(&Transfer, u32) -> bool) -> O
 
 pub fn finish_all(cx: &mut Context) -> Outcome {
     finish_stores(cx, |_, _| true)
-}
-
-pub fn edit_tensor_map(d: &mut Decoder) -> Decoded {
-    d.require_chip(90)?;
-    if d.take("cp_fenceproxy") {
-        d.ignore(&[
-            "global",
-            "shared::cta",
-            "tensormap::generic",
-            "release",
-            "sync",
-            "aligned",
-        ]);
-        d.ignore(&["cta", "cluster", "gpu", "sys"]);
-        d.gather_warp();
-        let (to, from) = (d.address(0, Space::Global)?, d.address(1, Space::Shared)?);
-        let (bytes, words) = (d.immediate(2)?, [(); 4].map(|()| d.scratch()));
-        for at in (0..bytes.min(128)).step_by(CHUNK as usize) {
-            load_words(d, &words, from.plus(at), CHUNK, Access::Read);
-            store_words(d, &words, to.plus(at), CHUNK, Access::Write);
-        }
-        return Ok(());
-    }
-
-    d.take_required(&["replace"])?;
-    d.ignore(&["tile", "b1024"]);
-    let (space, ty) = (d.take_space(), d.take_type()?);
-    let axis = |d: &mut Decoder, limit: usize| match d.immediate(1)? as usize {
-        axis if axis < limit => Ok(axis),
-        _ => Err(Reject::Invalid("there is no such dimension".into())),
-    };
-    let field = match d.take_with(Some).unwrap_or_default() {
-        "global_address" => Field::Address,
-        "rank" => Field::RankLessOne,
-        "elemtype" => Field::Element,
-        "interleave_layout" => Field::Interleave,
-        "swizzle_mode" => Field::Swizzle,
-        "fill_mode" => Field::Fill,
-        "global_dim" => Field::Size(axis(d, MAX_RANK)?),
-        "global_stride" => Field::Stride(axis(d, MAX_RANK - 1)?),
-        "box_dim" => Field::BoxSize(axis(d, MAX_RANK)?),
-        "element_stride" => Field::ElementStride(axis(d, MAX_RANK)?),
-        _ => return Err(Reject::Unsupported),
-    };
-    let (map, value) = (
-        d.address(0, space)?,
-        d.source(d.operand_count().max(2) - 1, ty)?,
-    );
-    let range = field.range();
-    store_words(
-        d,
-        &value.words(),
-        map.plus(range.start as i64),
-        range.len() as u32,
-        Access::Write,
-    );
-    Ok(())
 }

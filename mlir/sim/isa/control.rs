@@ -4,7 +4,7 @@ use super::system;
 use crate::{
     FaultKind,
     decode::{Call, Control, Decoded, Decoder, Reject, Symbol},
-    exec::{Arrival, BARRIERS, Reg, Row, Wait},
+    exec::{Arrival, BARRIERS, Reg, Routine, Row, Wait, each_lane},
     memory::FUNCTION_WINDOW,
     ptx::{Operand, Type},
 };
@@ -89,7 +89,7 @@ pub fn barrier(d: &mut Decoder, name: &str) -> Decoded {
         let members = d.source(0, Type::B32)?;
         d.emit(move |cx, lanes| {
             let members = cx.registers.row(members.low);
-            let named = crate::exec::each_lane(lanes).fold(0, |all, lane| all | members[lane]);
+            let named = each_lane(lanes).fold(0, |all, lane| all | members[lane]);
             cx.warp.wait = Wait::Members(named);
             Ok(())
         });
@@ -153,7 +153,7 @@ fn reduce_at_barrier(d: &mut Decoder, id: Reg) -> Decoded {
     };
     d.take_type()?;
     let result = d.result(0)?;
-    d.control = Control::WaitThen(Box::new(move |cx, lanes| {
+    d.control = Control::WaitThen(Routine::new(move |cx, lanes| {
         let id: u32 = cx.registers.get(id, lanes.trailing_zeros() as usize);
         let tally = cx.block.barriers.tally(id as usize);
         cx.registers.set_row(

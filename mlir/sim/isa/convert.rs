@@ -156,7 +156,12 @@ impl Conversion {
         let Some(format) = Format::of(to) else {
             return value.to_bits();
         };
-        let encoded = format.encode(value, self.rounding, self.stays_finite);
+        let encoded = match (from, self.rounding) {
+            // These two keep a NaN's payload, as an H200 shows.
+            (Type::F64, _) if value.is_nan() => format.nan_like(bits),
+            (_, Rounding::NearestAway) if value.is_nan() => bits as u32 >> 13,
+            _ => format.encode(value, self.rounding, self.stays_finite),
+        };
         u64::from(encoded) << if to == Type::Tf32 { 13 } else { 0 }
     }
 }

@@ -43,11 +43,7 @@ pub fn widen(d: &mut Decoder, source: Reg, ty: Type, index: usize, flush: bool) 
         _ => return Err(Reject::Unsupported),
     }
     if flush {
-        let smallest = if ty.element() == Type::F16 {
-            1.0 / 16384.0
-        } else {
-            f32::MIN_POSITIVE
-        };
+        let smallest = smallest_normal(ty);
         d.map1(wide, wide, move |x: f32| {
             if x.abs() < smallest {
                 0f32.copysign(x)
@@ -124,7 +120,18 @@ pub fn arithmetic(d: &mut Decoder, name: &str, ty: Type) -> Decoded {
         for source in &mut wide[..count] {
             *source = widen(d, *source, ty, index, operation.flushes)?;
         }
+        let is_tiny = match name {
+            "mul" | "fma" | "mad" | "div" if operation.flushes => {
+                Some(is_tiny(d, operation, ty, wide)?)
+            }
+            _ => None,
+        };
         in_single(d, operation, element, wide)?;
+        if let Some(is_tiny) = is_tiny {
+            d.map2(element, [element, is_tiny], |x: f32, is_tiny| {
+                if is_tiny { 0f32.copysign(x) } else { x }
+            });
+        }
         if saturates {
             d.map1(element, element, single::saturate);
         }
@@ -142,6 +149,31 @@ pub fn arithmetic(d: &mut Decoder, name: &str, ty: Type) -> Decoded {
         pack_halves(d, result, elements);
     }
     Ok(())
+}
+
+/// A GPU flushes a result that would be below the normal range if it kept all its precision, even
+/// if as a subnormal it would round up into that range. Twice the result does keep its precision.
+fn is_tiny(d: &mut Decoder, operation: Operation, ty: Type, [a, b, c]: [Reg; 3]) -> Decoded<Reg> {
+    let [twice_a, twice_c, mut twice] = [(); 3].map(|()| d.scratch());
+    for (doubled, source) in [(twice_a, a), (twice_c, c)] {
+        d.map1(doubled, source, |x: f32| 2.0 * x);
+    }
+    in_single(d, operation, twice, [twice_a, b, twice_c])?;
+    if ty != Type::F32 {
+        narrow(d, twice, twice, ty.element());
+        twice = widen(d, twice, ty, 0, false)?;
+    }
+    let limit = 2.0 * smallest_normal(ty);
+    d.map1(twice, twice, move |x: f32| x.abs() < limit);
+    Ok(twice)
+}
+
+fn smallest_normal(ty: Type) -> f32 {
+    if ty.element() == Type::F16 {
+        1.0 / 16384.0
+    } else {
+        f32::MIN_POSITIVE
+    }
 }
 
 /// Replaces a subnormal with zero, in place.
@@ -207,8 +239,8 @@ fn in_single(d: &mut Decoder, operation: Operation, result: Reg, [a, b, c]: [Reg
         }),
         "div" => d.map2(result, [a, b], |a: f32, b: f32| canonical(a / b)),
         "rcp" => d.map1(result, a, |a: f32| canonical(1.0 / a)),
-        "sqrt" => d.map1(result, a, |a: f32| canonical(a.sqrt())),
-        "rsqrt" => d.map1(result, a, |a: f32| canonical(1.0 / a.sqrt())),
+        "sqrt" => d.map1(result, a, |a: f32| canonical(single::square_root(a))),
+        "rsqrt" => d.map1(result, a, |a: f32| canonical(1.0 / single::square_root(a))),
         "neg" => d.map1(result, a, |a: f32| canonical(-a)),
         "abs" => d.map1(result, a, |a: f32| canonical(a.abs())),
         "copysign" => d.map2(result, [a, b], |sign: f32, b: f32| b.copysign(sign)),

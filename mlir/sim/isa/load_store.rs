@@ -182,8 +182,17 @@ fn emit_store<T: Plain, const N: usize>(
     d.emit_vectorised(
         #[inline(always)]
         move |cx, lanes| {
-            let rows = slots.map(|slot| cx.registers.row(slot));
-            let values: [[T; N]; 32] = per_lane(|lane| rows.map(|row| truncate(row[lane])));
+            let rows: [&Row; N] = std::array::from_fn(|i| cx.registers.row(slots[i]));
+            let values: [[T; N]; 32] = per_lane(
+                #[inline(always)]
+                |lane| {
+                    let mut value = <[T; N]>::default();
+                    for i in 0..N {
+                        value[i] = truncate(rows[i][lane]);
+                    }
+                    value
+                },
+            );
             let mut addresses = cx.addresses(address, lanes);
             while addresses.lanes != 0 {
                 let span = cx.next_span(&mut addresses, size_of::<[T; N]>() as u32, access)?;

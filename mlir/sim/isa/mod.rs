@@ -15,6 +15,7 @@ mod mbarrier;
 mod moves;
 mod printf;
 mod system;
+mod tensor_map;
 mod warp;
 
 pub use async_copy::CopyQueue;
@@ -79,7 +80,7 @@ pub fn decode(d: &mut Decoder, name: &str) -> Decoded {
             true => bulk_copy::bulk_copy(d),
             false => async_copy::async_copy(d),
         },
-        "tensormap" => bulk_copy::edit_tensor_map(d),
+        "tensormap" => tensor_map::edit(d),
         "ldmatrix" | "stmatrix" => matrix::load_or_store(d, name),
         "movmatrix" => matrix::transpose(d),
         "mma" => matrix::mma(d),

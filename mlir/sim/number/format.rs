@@ -71,6 +71,13 @@ impl Format {
         }
     }
 
+    /// The NaN with the sign and the leading payload of an f64's.
+    pub fn nan_like(self, bits: u64) -> u32 {
+        let payload = (bits >> (52 - self.fraction_bits)) as u32 | 1 << (self.fraction_bits - 1);
+        let sign = (bits >> 63) as u32 * self.sign();
+        sign | (self.largest() + 1) | payload & self.nan()
+    }
+
     /// With `saturate`, what would be infinite is the largest finite number.
     pub fn encode(self, value: f64, rounding: Rounding, saturate: bool) -> u32 {
         if value.is_nan() {

@@ -25,6 +25,16 @@ pub fn flush_subnormal(value: f32) -> f32 {
     })
 }
 
+/// LLVM would drop a [`canonical`] that came straight after `sqrt`.
+#[inline(always)]
+pub fn square_root(value: f32) -> f32 {
+    if value < 0.0 {
+        f32::NAN
+    } else {
+        value.abs().sqrt().copysign(value)
+    }
+}
+
 /// Clamps to [0, 1]; NaN becomes 0.
 #[inline(always)]
 pub fn saturate(value: f32) -> f32 {

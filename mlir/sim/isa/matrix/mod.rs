@@ -17,7 +17,7 @@ pub use wmma::wmma;
 
 use crate::{
     decode::{Decoded, Decoder, Reject},
-    exec::{ALL_LANES, Context, Mask, Outcome, Row},
+    exec::{ALL_LANES, Context, Mask, Outcome, Row, Simd},
 };
 
 /// Takes `.sync.aligned`, which every matrix instruction has.
@@ -46,12 +46,26 @@ fn take_shape(d: &mut Decoder) -> Decoded<[usize; 3]> {
     shape.ok_or(Reject::Unsupported)
 }
 
+/// A row that is a function of the lane's number, made at compile time.
+macro_rules! lane_table {
+    (|$lane:ident| $word:expr) => {
+        &const {
+            let (mut words, mut $lane) = ([0; 32], 0);
+            while $lane < 32 {
+                words[$lane] = ($word) as u32;
+                $lane += 1;
+            }
+            Row(words)
+        }
+    };
+}
+use lane_table;
+
 /// Transposes a tile of 16-bit elements.
 #[inline(always)]
-fn transposed(tile: &Row) -> Row {
-    Row::from_fn(|lane| {
-        let (row, pair) = (lane / 4, lane % 4);
-        let element = |column: usize| tile[column * 4 + row / 2] >> (row % 2 * 16);
-        element(2 * pair) & 0xffff | element(2 * pair + 1) << 16
-    })
+fn transposed(simd: Simd, tile: &Row) -> Row {
+    let low = simd.permute(tile, lane_table!(|lane| lane % 4 * 8 + lane / 8));
+    let high = simd.permute(tile, lane_table!(|lane| lane % 4 * 8 + 4 + lane / 8));
+    let shifts = lane_table!(|lane| lane / 4 % 2 * 16);
+    Row::from_fn(|l| low[l] >> shifts[l] & 0xffff | high[l] >> shifts[l] << 16)
 }

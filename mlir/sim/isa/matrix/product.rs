@@ -1,11 +1,12 @@
 //! Multiplies tiles.
 //!
-//! Float products are summed in f32, in order of K within each word, and rounded to nearest. The
+//! Float products are summed in f32, in a fixed order, and rounded to nearest. The
 //! ISA leaves the order and the rounding open, and a GPU's last bits differ.
 
+use super::lane_table;
 use crate::{
     decode::{Decoded, Decoder, Reject},
-    exec::{Row, per_lane},
+    exec::{Row, Simd, simd},
     number::single,
     ptx::Type,
 };
@@ -53,32 +54,47 @@ impl Element {
         128 / self.bits() as usize
     }
 
-    /// The element that starts at bit `start` of each word.
+    /// The element that starts at bit `start` of each word, as an f32.
     #[inline(always)]
-    fn unpack(self, tile: &Row, start: u32) -> Lanes {
+    fn unpack(self, tile: &Row, start: u32) -> Row {
         match self {
-            Self::F16 => per_lane(|l| single::from_f16(tile[l] >> start)),
-            Self::Bf16 => per_lane(|l| single::from_bf16(tile[l] >> start)),
-            Self::Tf32 => per_lane(|l| f32::from_bits(tile[l] & !0x1fff)),
-            Self::E5m2 => per_lane(|l| single::from_f16(tile[l] >> start << 8)),
-            Self::E4m3 => per_lane(|l| {
-                let bits = tile[l] >> start;
-                let value = single::from_f16((bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256.0;
-                if bits & 0x7f == 0x7f { f32::NAN } else { value }
-            }),
+            Self::F16 => floats(
+                #[inline(always)]
+                |l| single::from_f16(tile[l] >> start),
+            ),
+            Self::Bf16 => floats(|l| single::from_bf16(tile[l] >> start)),
+            Self::Tf32 => Row::from_fn(|l| tile[l] & !0x1fff),
+            Self::E5m2 => floats(
+                #[inline(always)]
+                |l| single::from_f16(tile[l] >> start << 8),
+            ),
+            Self::E4m3 => floats(
+                #[inline(always)]
+                |l| {
+                    let bits = tile[l] >> start;
+                    let value = single::from_f16((bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256.0;
+                    if bits & 0x7f == 0x7f { f32::NAN } else { value }
+                },
+            ),
             Self::Integer { bits, is_signed } => {
                 let sign = u32::from(is_signed) << (bits - 1);
                 let field = |word: u32| (word >> start & ((1 << bits) - 1) ^ sign) as i32;
-                per_lane(|l| (field(tile[l]) - sign as i32) as f32)
+                floats(|l| (field(tile[l]) - sign as i32) as f32)
             }
         }
     }
 }
 
-/// A number for each lane.
-type Lanes = [f32; 32];
-/// 16 by 8 sums: the upper tile's even and odd columns, then the lower tile's.
-type Sums = [Lanes; 4];
+#[inline(always)]
+fn floats(value: impl Fn(usize) -> f32) -> Row {
+    Row::from_fn(
+        #[inline(always)]
+        |lane| value(lane).to_bits(),
+    )
+}
+
+/// 16 by 8 sums in f32: the upper tile's even and odd columns, then the lower tile's.
+type Sums = [Row; 4];
 
 /// D = A B + C, for a 16-row A.
 #[derive(Clone, Copy)]
@@ -112,60 +128,70 @@ impl Product {
         ty.bytes() as usize
     }
 
-    /// `tiles` gives, for each step along K, the upper and lower tiles of A and the tile of B.
+    /// `tiles` holds, for each step along K, the upper and lower tiles of A and the tile of B.
     /// `sums` holds C on entry and D on exit, in its first rows.
+    pub fn run(self, tiles: &[[&Row; 3]], sums: &mut [Row; 4]) {
+        simd::run(
+            #[inline(always)]
+            |simd| {
+                let mut totals = self.load(sums);
+                let mut factors = [Row::splat(0); 3];
+                for tiles in tiles {
+                    for start in (0..32).step_by(self.a.bits() as usize) {
+                        for (index, element) in [self.a, self.a, self.b].into_iter().enumerate() {
+                            factors[index] = element.unpack(tiles[index], start);
+                        }
+                        if self.negates {
+                            factors[2] = Row::from_fn(|l| factors[2][l] ^ 1 << 31);
+                        }
+                        accumulate::<0>(simd, &mut totals, &factors);
+                        accumulate::<1>(simd, &mut totals, &factors);
+                        accumulate::<2>(simd, &mut totals, &factors);
+                        accumulate::<3>(simd, &mut totals, &factors);
+                    }
+                }
+                self.store(&totals, sums);
+            },
+        );
+    }
+
     #[inline(always)]
-    pub fn run<'a>(self, tiles: impl Iterator<Item = [&'a Row; 3]>, sums: &mut [Row; 4]) {
-        let mut totals: Sums = [[0.0; 32]; 4];
+    fn load(self, sums: &[Row; 4]) -> Sums {
+        let mut totals = [Row::splat(0); 4];
         for (index, total) in totals.iter_mut().enumerate() {
             match self.c {
-                Type::F32 => *total = per_lane(|l| f32::from_bits(sums[index][l])),
+                Type::F32 => *total = sums[index],
                 Type::F16 => *total = Element::F16.unpack(&sums[index / 2], index as u32 % 2 * 16),
                 // One instruction's integer products sum to under 2^22, which f32 holds exactly.
                 _ => {}
             }
         }
-        for [upper, lower, b] in tiles {
-            for start in (0..32).step_by(self.a.bits() as usize) {
-                let a = [self.a.unpack(upper, start), self.a.unpack(lower, start)];
-                let mut b = self.b.unpack(b, start);
-                if self.negates {
-                    b = per_lane(|l| -b[l]);
-                }
-                accumulate::<0>(&mut totals, &a, &b);
-                accumulate::<1>(&mut totals, &a, &b);
-                accumulate::<2>(&mut totals, &a, &b);
-                accumulate::<3>(&mut totals, &a, &b);
-            }
-        }
-        self.store(&totals, sums);
+        totals
     }
 
     #[inline(always)]
     fn store(self, totals: &Sums, sums: &mut [Row; 4]) {
         /// Adding this to an integer below 2^22 leaves it in the low bits.
         const ROUNDER: f32 = (3 << 22) as f32;
-        for (index, sum) in sums.iter_mut().enumerate().take(Self::registers(self.d)) {
-            let total = &totals[index];
+        let total = |index: usize, lane: usize| f32::from_bits(totals[index % 4][lane]);
+        for (index, sum) in sums[..Self::registers(self.d)].iter_mut().enumerate() {
             *sum = match self.d {
-                Type::F32 => Row::from_fn(|l| single::canonical(total[l]).to_bits()),
+                Type::F32 => floats(|l| single::canonical(total(index, l))),
                 Type::F16 => Row::from_fn(
                     #[inline(always)]
                     |l| {
-                        single::to_f16(totals[2 * index % 4][l])
-                            | single::to_f16(totals[(2 * index + 1) % 4][l]) << 16
+                        single::to_f16(total(2 * index, l))
+                            | single::to_f16(total(2 * index + 1, l)) << 16
                     },
                 ),
                 _ => Row::from_fn(|l| {
-                    let products = (total[l] + ROUNDER)
+                    let products = (total(index, l) + ROUNDER)
                         .to_bits()
-                        .wrapping_sub(ROUNDER.to_bits()) as i32;
-                    let c = sum[l] as i32;
-                    (if self.saturates {
-                        c.saturating_add(products)
-                    } else {
-                        c.wrapping_add(products)
-                    }) as u32
+                        .wrapping_sub(ROUNDER.to_bits());
+                    match self.saturates {
+                        true => (sum[l] as i32).saturating_add(products as i32) as u32,
+                        false => sum[l].wrapping_add(products),
+                    }
                 }),
             };
         }
@@ -174,12 +200,15 @@ impl Product {
 
 /// Adds the outer product of the column of A and the row of B that word `WORD` of the tiles holds.
 #[inline(always)]
-fn accumulate<const WORD: usize>(totals: &mut Sums, a: &[Lanes; 2], b: &Lanes) {
-    let even: Lanes = per_lane(|l| b[l % 4 * 8 + WORD]);
-    let odd: Lanes = per_lane(|l| b[l % 4 * 8 + 4 + WORD]);
-    for half in 0..2 {
-        let a: Lanes = per_lane(|l| a[half][l / 4 * 4 + WORD]);
-        totals[2 * half] = per_lane(|l| a[l].mul_add(even[l], totals[2 * half][l]));
-        totals[2 * half + 1] = per_lane(|l| a[l].mul_add(odd[l], totals[2 * half + 1][l]));
-    }
+fn accumulate<const WORD: usize>(simd: Simd, totals: &mut Sums, [upper, lower, b]: &[Row; 3]) {
+    let own_row = lane_table!(|lane| lane / 4 * 4 + WORD);
+    let a = [simd.permute(upper, own_row), simd.permute(lower, own_row)];
+    let even = simd.permute(b, lane_table!(|lane| lane % 4 * 8 + WORD));
+    let odd = simd.permute(b, lane_table!(|lane| lane % 4 * 8 + 4 + WORD));
+    *totals = [
+        simd.mul_add(&a[0], &even, &totals[0]),
+        simd.mul_add(&a[0], &odd, &totals[1]),
+        simd.mul_add(&a[1], &even, &totals[2]),
+        simd.mul_add(&a[1], &odd, &totals[3]),
+    ];
 }

@@ -3,7 +3,8 @@
 use super::{require_whole_warp, take_whole_warp, transposed};
 use crate::{
     decode::{Decoded, Decoder},
-    exec::{ALL_LANES, Access, Mask, Row, Slot},
+    exec::{ALL_LANES, Access, Mask, Row, Slot, simd},
+    memory::Bytes,
     ptx::Type,
 };
 
@@ -18,22 +19,28 @@ pub fn load_or_store(d: &mut Decoder, name: &str) -> Decoded {
     if name == "ldmatrix" {
         let tiles: Box<[Slot]> = d.results(0, count)?.iter().map(|reg| reg.low).collect();
         let address = d.address(1, space)?;
-        d.emit_vectorised(
-            #[inline(always)]
-            move |cx, lanes| {
-                require_whole_warp(cx, lanes)?;
-                let span = cx.shared_span(address, rows, 16, Access::Read)?;
-                if cx.block.is_observed {
-                    cx.observe_read(&span)?;
-                }
-                for (&slot, offsets) in tiles.iter().zip(span.offsets.as_chunks::<8>().0) {
-                    let tile = read_tile(span.bytes, offsets);
-                    let tile = if transposes { transposed(&tile) } else { tile };
-                    cx.registers.set_row(slot, ALL_LANES, &tile);
-                }
-                Ok(())
-            },
-        );
+        d.emit(move |cx, lanes| {
+            simd::run(
+                #[inline(always)]
+                |simd| {
+                    require_whole_warp(cx, lanes)?;
+                    let span = cx.shared_span(address, rows, 16, Access::Read)?;
+                    if cx.block.is_observed {
+                        cx.observe_read(&span)?;
+                    }
+                    for (&slot, offsets) in tiles.iter().zip(span.offsets.as_chunks::<8>().0) {
+                        let tile = read_tile(span.bytes, offsets);
+                        let tile = if transposes {
+                            transposed(simd, &tile)
+                        } else {
+                            tile
+                        };
+                        cx.registers.set_row(slot, ALL_LANES, &tile);
+                    }
+                    Ok(())
+                },
+            )
+        });
     } else {
         d.require_chip(90)?;
         let (address, tiles) = (d.address(0, space)?, d.sources(1, count, Type::B32)?);
@@ -42,7 +49,11 @@ pub fn load_or_store(d: &mut Decoder, name: &str) -> Decoded {
             let mut values = [[0u32; 4]; 32];
             for (tile, values) in tiles.iter().zip(values.chunks_mut(8)) {
                 let tile = cx.registers.row(tile.low);
-                let tile = if transposes { transposed(tile) } else { *tile };
+                let tile = if transposes {
+                    transposed_once(tile)
+                } else {
+                    *tile
+                };
                 values.as_flattened_mut().copy_from_slice(&tile[..]);
             }
             cx.store(&cx.shared_span(address, rows, 16, Access::Write)?, &values)
@@ -52,7 +63,7 @@ pub fn load_or_store(d: &mut Decoder, name: &str) -> Decoded {
 }
 
 #[inline(always)]
-pub fn read_tile(shared: crate::memory::Bytes, rows: &[u32; 8]) -> Row {
+pub fn read_tile(shared: Bytes, rows: &[u32; 8]) -> Row {
     let mut tile = Row::splat(0);
     for (words, &offset) in tile.as_chunks_mut::<4>().0.iter_mut().zip(rows) {
         *words = shared.read(offset as usize);
@@ -68,9 +79,16 @@ pub fn transpose(d: &mut Decoder) -> Decoded {
     let (result, [tile]) = d.operands([Type::B32])?;
     d.emit(move |cx, lanes| {
         require_whole_warp(cx, lanes)?;
-        let tile = transposed(cx.registers.row(tile.low));
+        let tile = transposed_once(cx.registers.row(tile.low));
         cx.registers.set_row(result.low, lanes, &tile);
         Ok(())
     });
     Ok(())
+}
+
+fn transposed_once(tile: &Row) -> Row {
+    simd::run(
+        #[inline(always)]
+        |simd| transposed(simd, tile),
+    )
 }

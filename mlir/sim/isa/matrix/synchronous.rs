@@ -10,6 +10,9 @@ use crate::{
     ptx::Type,
 };
 
+/// No instruction is more tiles deep along K.
+const MAX_DEPTH: usize = 2;
+
 pub fn mma(d: &mut Decoder) -> Decoded {
     take_whole_warp(d)?;
     let shape = take_shape(d)?;
@@ -122,12 +125,11 @@ fn emit(
             for (sum, slot) in sums.iter_mut().zip(c) {
                 *sum = *registers.row(slot);
             }
-            product.run(
-                tiles
-                    .iter()
-                    .map(|tiles| tiles.map(|slot| registers.row(slot))),
-                &mut sums,
-            );
+            let mut rows = [[registers.row(Reg::ZERO.low); 3]; MAX_DEPTH];
+            for (rows, &[upper, lower, b]) in rows.iter_mut().zip(&tiles) {
+                *rows = [registers.row(upper), registers.row(lower), registers.row(b)];
+            }
+            product.run(&rows[..tiles.len()], &mut sums);
             for (slot, sum) in results.into_iter().zip(&sums) {
                 registers.set_row(slot, ALL_LANES, sum);
             }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     decode::{Decoded, Decoder, Reject},
-    exec::{ALL_LANES, Access, Actor, Context, Outcome, Reg, Row, Value, simd},
+    exec::{ALL_LANES, Access, Actor, Context, Outcome, Reg, Row, Simd, Value, simd},
     memory::{SHARED_START, SHARED_WINDOW},
     ptx::{Operand, Type},
     tensor_map::Swizzle,
@@ -111,7 +111,14 @@ impl Matrix {
     }
 
     #[inline(always)]
-    fn tile(self, cx: &mut Context, across: u32, deep: u32, issued: u32) -> Outcome<Row> {
+    fn tile(
+        self,
+        simd: Simd,
+        cx: &mut Context,
+        across: u32,
+        deep: u32,
+        issued: u32,
+    ) -> Outcome<Row> {
         let rows = self.rows(across, deep);
         let last = rows.iter().fold(0, |last, &row| row.max(last));
         if last as usize + 16 > cx.shared.len() {
@@ -123,7 +130,7 @@ impl Matrix {
         }
         let tile = read_tile(cx.shared, &rows);
         Ok(if self.is_transposed {
-            transposed(&tile)
+            transposed(simd, &tile)
         } else {
             tile
         })
@@ -298,9 +305,9 @@ fn finish(cx: &mut Context, count: usize) -> Outcome {
             |cx| {
                 simd::run(
                     #[inline(always)]
-                    || {
+                    |simd| {
                         redeem(&mut product.sums, earlier);
-                        product.run(cx)
+                        product.run(simd, cx)
                     },
                 )
             },
@@ -314,7 +321,7 @@ fn finish(cx: &mut Context, count: usize) -> Outcome {
     for rows in waiting.chain([&mut *cx.registers.0]) {
         simd::run(
             #[inline(always)]
-            || redeem(rows, &finished),
+            |_| redeem(rows, &finished),
         );
     }
     queue
@@ -325,27 +332,27 @@ fn finish(cx: &mut Context, count: usize) -> Outcome {
 
 impl InFlight {
     #[inline(always)]
-    fn run(&mut self, cx: &mut Context) -> Outcome {
+    fn run(&mut self, simd: Simd, cx: &mut Context) -> Outcome {
         let mut a = [Row::splat(0); 4];
         for (index, tile) in (0..).zip(&mut a) {
             *tile = match &self.a {
                 Factor::Registers(tiles) => tiles[index as usize],
                 Factor::Shared(matrix) => {
                     let across = cx.actor.warp as u32 % 4 * 2 + index % 2;
-                    matrix.tile(cx, across, index / 2, self.issued)?
+                    matrix.tile(simd, cx, across, index / 2, self.issued)?
                 }
             };
         }
         let (mut b, mut sums) = ([Row::splat(0); 2], [Row::splat(0); 4]);
         for (across, rows) in (0..).zip(self.sums.chunks_mut(Product::registers(self.product.d))) {
             for (deep, tile) in (0..).zip(&mut b) {
-                *tile = self.b.tile(cx, across, deep, self.issued)?;
+                *tile = self.b.tile(simd, cx, across, deep, self.issued)?;
             }
             sums.iter_mut()
                 .zip(&*rows)
                 .for_each(|(sum, row)| *sum = *row);
             let tiles = [[&a[0], &a[1], &b[0]], [&a[2], &a[3], &b[1]]];
-            self.product.run(tiles.into_iter(), &mut sums);
+            self.product.run(&tiles, &mut sums);
             rows.iter_mut()
                 .zip(&sums)
                 .for_each(|(row, sum)| *row = *sum);

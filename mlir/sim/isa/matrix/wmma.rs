@@ -56,7 +56,7 @@ fn multiply(d: &mut Decoder, shape @ [m, n, k]: [usize; 3]) -> Decoded {
         [a, b, c] => (element(a)?, element(b)?, c),
         _ => return Err(Reject::Unsupported),
     };
-    if k % a.tile_depth() != 0 {
+    if k % a.tile_depth() != 0 || k > 2 * a.tile_depth() {
         return Err(Reject::Unsupported);
     }
     let saturates = result == Type::S(32) && d.take("satfinite");
