@@ -4,7 +4,7 @@ use std::{fmt, ops::Range};
 
 use drykiln_target::{Processor, Target};
 
-use super::{ACCESS_BYTES, div_ceil, estimate, run_of};
+use super::{div_ceil, estimate, streams::Streams};
 use crate::{
     algebra::{Expr, Index, Parts, Tensor, Var, volume},
     fuse::Group,
@@ -23,7 +23,7 @@ impl Elementwise {
         let parts = Parts::of(group.exprs());
         let stores = group.stores.iter().map(|s| (&s.tensor, s.offset.clone()));
         let accesses: Vec<_> = parts.loads().chain(stores).collect();
-        let vector = best_vector(&accesses, &group.rows);
+        let vector = best_vector(accesses, &group.rows);
         let (threads, most_elements) = match target.processor {
             Processor::Gpu => (256, 4),
             Processor::Cpu => (64, 8),
@@ -46,25 +46,12 @@ impl fmt::Display for Elementwise {
 }
 
 /// The width that makes the widest of the accesses 128 bits, or less if most would be ragged.
-fn best_vector(accesses: &[(&Tensor, Index)], axes: &[Var]) -> i64 {
-    let inner = axes.iter().rfind(|axis| !axis.extent.is(1));
-    let streams = accesses.iter().filter(|(_, offset)| {
-        inner.is_some_and(|inner| Parts::of_index(offset).vars.contains(inner))
-    });
-    let widest = streams.clone().map(|(tensor, _)| tensor.element.bytes());
-    let most = ACCESS_BYTES / widest.max().unwrap_or(ACCESS_BYTES);
-    let suits = |&width: &i64| {
-        let whole = streams.clone().filter(|(_, o)| is_whole(o, axes, width));
-        2 * whole.count() > streams.clone().count()
-    };
-    super::powers_of_two(most).find(suits).unwrap_or(1)
-}
-
-/// Whether each aligned run of `width` points of `axes` is an aligned run in memory.
-fn is_whole(offset: &Index, axes: &[Var], width: i64) -> bool {
-    let mut lanes = run_of(axes, width);
-    let [first, last] = [0, lanes.len() - 1].map(|lane| lanes[lane].index(offset));
-    first.is_multiple_of(width) && (last - first).is(width - 1)
+fn best_vector(accesses: Vec<(&Tensor, Index)>, axes: &[Var]) -> i64 {
+    let streams = Streams::along(axes, accesses);
+    streams
+        .widths()
+        .find(|&width| streams.are_mostly_whole(width))
+        .unwrap_or(1)
 }
 
 /// Square tiles pass through shared memory, read along some axes and written along later ones.

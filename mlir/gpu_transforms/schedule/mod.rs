@@ -9,6 +9,7 @@ mod operand;
 mod product;
 mod reduction;
 mod split;
+mod streams;
 
 use std::fmt;
 
@@ -22,10 +23,7 @@ pub use product::{RegisterTile, SharedTile};
 pub use reduction::{Layout, Reduction, Steps};
 pub use split::{Split, split};
 
-use crate::{
-    algebra::{Index, Rewriter, Var, delinearize, extents, volume},
-    fuse::Group,
-};
+use crate::{algebra::Var, fuse::Group};
 
 /// The widest access, in bytes.
 pub const ACCESS_BYTES: i64 = 16;
@@ -104,31 +102,6 @@ fn estimate(vars: &[Var]) -> i64 {
     sizes.fold(1, |all, size| {
         all.saturating_mul(size.unwrap_or(TYPICAL_SIZE).max(1))
     })
-}
-
-/// The largest power of two up to `most` that always divides the number of points of `vars`.
-fn vector_width(vars: &[Var], most: i64) -> i64 {
-    let count: Index = volume(vars);
-    powers_of_two(most)
-        .find(|&width| count.is_multiple_of(width))
-        .unwrap_or(1)
-}
-
-/// For each lane of any aligned run of `width` points of `axes`, what moves an expression there.
-fn run_of(axes: &[Var], width: i64) -> Vec<Rewriter<'static>> {
-    let run = Var {
-        id: u32::MAX,
-        extent: volume(axes).div_ceil(width).as_size(),
-    };
-    let position = |lane| delinearize(&(Index::from(&run) * width + lane), &extents(axes));
-    (0..width)
-        .map(|lane| Rewriter::at(axes, &position(lane)))
-        .collect()
-}
-
-/// From `most`, which is one, down to 1.
-fn powers_of_two(most: i64) -> impl Iterator<Item = i64> {
-    std::iter::successors(Some(most), |&width| (width > 1).then_some(width / 2))
 }
 
 pub fn div_ceil(dividend: i64, divisor: i64) -> i64 {

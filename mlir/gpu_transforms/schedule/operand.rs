@@ -1,6 +1,6 @@
 //! Operands of a product that the matrix units can take, and whether they can be copied in bulk.
 
-use super::{ACCESS_BYTES, run_of};
+use super::{ACCESS_BYTES, streams::run_of};
 use crate::{
     algebra::{Expr, Index, Node, Rewriter, Scalar, Tensor, Var, delinearize, extents, volume},
     program::{Contraction, Side},

@@ -4,7 +4,7 @@ use std::fmt;
 
 use drykiln_target::{Processor, Target};
 
-use super::{ACCESS_BYTES, div_ceil, estimate, next_power_of_two, vector_width};
+use super::{div_ceil, estimate, next_power_of_two, streams::Streams};
 use crate::{
     algebra::{Parts, Var, volume},
     fuse::Group,
@@ -20,25 +20,22 @@ pub enum Layout {
 }
 
 impl Layout {
-    /// The layout, and the size of the widest element that is read along it.
-    pub(super) fn of(terms: &Parts, kept: &[Var], reduced: &[Var]) -> (Self, i64) {
-        let (mut rows, mut columns, mut widest) = (0, 0, 1);
-        for (tensor, offset) in terms.loads() {
+    pub(super) fn of(terms: &Parts, kept: &[Var], reduced: &[Var]) -> Self {
+        let (mut rows, mut columns) = (0, 0);
+        for (_, offset) in terms.loads() {
             let used = Parts::of_index(&offset).vars;
             let spans = |vars: &[Var]| estimate(vars) == 1 || vars.iter().any(|v| used.contains(v));
             if spans(kept) && spans(reduced) {
                 let is_along = |vars: &[Var]| offset.unit_stride_vars().any(|v| vars.contains(v));
                 rows += i32::from(is_along(reduced) && !is_along(kept));
                 columns += i32::from(is_along(kept));
-                widest = widest.max(tensor.element.bytes());
             }
         }
-        let layout = if columns > rows {
+        if columns > rows {
             Self::Columns
         } else {
             Self::Rows
-        };
-        (layout, widest)
+        }
     }
 }
 
@@ -65,13 +62,16 @@ pub struct Reduction {
 impl Reduction {
     pub(super) fn choose(group: &Group, target: &Target) -> Self {
         let terms = Parts::of(group.reductions.iter().flat_map(|r| &r.terms));
-        let (layout, widest) = Layout::of(&terms, &group.rows, &group.columns);
+        let layout = Layout::of(&terms, &group.rows, &group.columns);
         let (results, length) = (estimate(&group.rows), estimate(&group.columns));
         let along = match layout {
             Layout::Rows => &group.columns,
             Layout::Columns => &group.rows,
         };
-        let mut vector = vector_width(along, (ACCESS_BYTES / widest).min(8));
+        let streams = Streams::along(along, terms.loads().collect());
+        let suits =
+            |&width: &i64| volume(along).is_multiple_of(width) && streams.are_mostly_whole(width);
+        let mut vector = streams.widths().find(suits).unwrap_or(1);
         if layout == Layout::Columns {
             // Each result of each thread may need a place in shared memory.
             let accumulators = group.reductions.iter().flat_map(|r| &r.terms);

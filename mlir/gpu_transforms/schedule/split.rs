@@ -32,7 +32,7 @@ pub fn split(stage: &Stage, is_reread: impl FnOnce() -> bool, target: &Target) -
     if stage.attention().is_some() {
         return None;
     }
-    let (layout, _) = Layout::of(&stage.parts(), &stage.axes, stage.reduced());
+    let layout = Layout::of(&stage.parts(), &stage.axes, stage.reduced());
     let is_product = stage.as_contraction().is_some();
     let (results, steps, multiple) = match layout {
         _ if is_product => (2048, 1024, 64),

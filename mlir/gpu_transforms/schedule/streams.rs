@@ -1,0 +1,53 @@
+//! How wide the accesses along some loops can be.
+
+use super::ACCESS_BYTES;
+use crate::algebra::{Index, Parts, Rewriter, Tensor, Var, delinearize, extents, volume};
+
+/// The accesses that move with the innermost of some loops.
+pub struct Streams<'a> {
+    axes: &'a [Var],
+    accesses: Vec<(&'a Tensor, Index)>,
+}
+
+impl<'a> Streams<'a> {
+    pub fn along(axes: &'a [Var], mut accesses: Vec<(&'a Tensor, Index)>) -> Self {
+        let inner = axes.iter().rfind(|axis| !axis.extent.is(1));
+        accesses.retain(|(_, offset)| {
+            inner.is_some_and(|inner| Parts::of_index(offset).vars.contains(inner))
+        });
+        Self { axes, accesses }
+    }
+
+    /// The vector widths to try, from the one that makes the widest access 128 bits.
+    pub fn widths(&self) -> impl Iterator<Item = i64> + use<> {
+        let widest = self
+            .accesses
+            .iter()
+            .map(|(tensor, _)| tensor.element.bytes())
+            .max();
+        let most = ACCESS_BYTES / widest.unwrap_or(ACCESS_BYTES);
+        std::iter::successors(Some(most), |&width| (width > 1).then_some(width / 2))
+    }
+
+    /// Whether, for most accesses, an aligned run of `width` points is an aligned run in memory.
+    pub fn are_mostly_whole(&self, width: i64) -> bool {
+        let mut lanes = run_of(self.axes, width);
+        let whole = self.accesses.iter().filter(|(_, offset)| {
+            let [first, last] = [0, lanes.len() - 1].map(|lane| lanes[lane].index(offset));
+            first.is_multiple_of(width) && (last - first).is(width - 1)
+        });
+        2 * whole.count() > self.accesses.len()
+    }
+}
+
+/// For each lane of any aligned run of `width` points of `axes`, what moves an expression there.
+pub fn run_of(axes: &[Var], width: i64) -> Vec<Rewriter<'static>> {
+    let run = Var {
+        id: u32::MAX,
+        extent: volume(axes).div_ceil(width).as_size(),
+    };
+    let position = |lane| delinearize(&(Index::from(&run) * width + lane), &extents(axes));
+    (0..width)
+        .map(|lane| Rewriter::at(axes, &position(lane)))
+        .collect()
+}
