@@ -47,7 +47,8 @@ const char *drykiln_error_message(const drykiln_error *error);
 void drykiln_error_free(drykiln_error *error);
 
 // Opens a device, and loads the library's best code for it. `device` is "auto", "cuda", "vulkan",
-// "sim" or "cpu". NULL means $DRYKILN_DEVICE, or "auto" if that is unset.
+// "sim" or "cpu". NULL means $DRYKILN_DEVICE, or "auto" if that is unset. When "auto" finds no GPU
+// and takes the simulator, it says so on standard error.
 drykiln_error *drykiln_open(const char *path, const char *device, drykiln_library **library);
 
 // Waits for queued calls. Results stay valid.

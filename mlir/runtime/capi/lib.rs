@@ -11,6 +11,7 @@ mod array;
 
 use std::{
     ffi::{CStr, CString, OsStr, c_char, c_void},
+    io::{self, Write},
     os::unix::ffi::OsStrExt,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
@@ -103,6 +104,13 @@ fn open(path: &CStr, device: Option<&CStr>) -> Result<Handle, Error> {
         ..Settings::default()
     };
     let context = Context::open(kind, &settings)?;
+    if kind == DeviceKind::Auto && context.kind() == DeviceKind::Sim {
+        // A program that has lost its GPU would otherwise only seem very slow.
+        let _ = writeln!(
+            io::stderr(),
+            "drykiln: no GPU can run this library; using the simulator"
+        );
+    }
     Ok(Handle {
         program: Program::load(&library, &context, None)?,
         device: c_string(&context.description()),

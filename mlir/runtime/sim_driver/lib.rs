@@ -4,11 +4,7 @@
 //! It has the functions that our tests need, and is as strict as the driver's documentation:
 //! it wants a current context, wants large shared memory asked for, and reports a kernel's fault
 //! late and for ever after. It must not know of the runtime. `docs/runtime.md` lists its variables.
-
-#![expect(
-    clippy::missing_safety_doc,
-    reason = "the driver's manual is the contract"
-)]
+//! The safety contract of each exported function is the one in the driver's manual.
 
 mod context;
 mod cubin;

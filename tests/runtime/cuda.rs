@@ -1,0 +1,140 @@
+//! The CUDA device against the simulator's driver library, errors included.
+
+use std::fs;
+
+use drykiln_manifest::Format;
+
+use crate::{
+    commands::{ANSWER, MAIN, with_inputs},
+    fixture::{Fixture, Outcome, binary},
+};
+
+const TRACE: (&str, &str) = ("DRYKILN_SIM_TRACE", "1");
+
+fn run_main(fixture: &Fixture, variables: &[(&str, &str)]) -> Outcome {
+    fixture.run(&format!("{MAIN} --device cuda"), variables)
+}
+
+/// Calls an entry that takes two integers of the type `descr`.
+fn run_entry(entry: &str, descr: &str, values: [u64; 2], variables: &[(&str, &str)]) -> Outcome {
+    let fixture = Fixture::new();
+    fixture.save("0.npy", descr, "", &values[0].to_le_bytes());
+    fixture.save("1.npy", descr, "", &values[1].to_le_bytes());
+    let line = format!("lib.so --device cuda --entry {entry} --input 0.npy --input 1.npy");
+    fixture.run(&line, variables)
+}
+
+/// The header of a cubin, which is all of one that the driver library reads.
+fn cubin(chip: u8) -> Vec<u8> {
+    let mut header = [&b"\x7fELF"[..], &[0; 60]].concat();
+    (header[8], header[49]) = (8, chip);
+    header
+}
+
+#[test]
+fn a_missing_device_or_function_is_an_error_and_never_a_fallback() {
+    let fixture = with_inputs(Fixture::new());
+    run_main(&fixture, &[("CUDA_VISIBLE_DEVICES", "")]).fails_with("CUDA_ERROR_NO_DEVICE");
+
+    fs::copy(fixture.library(), fixture.path("libcuda.so")).unwrap();
+    run_main(&fixture, &[("LD_LIBRARY_PATH", ".")]).fails_with("the driver lacks cu");
+}
+
+#[test]
+fn a_cubin_is_used_where_it_fits_and_ptx_elsewhere() {
+    for (cubin_chip, chip, loads) in [
+        (80, "sm_80", &["(cubin): Success"][..]),
+        (80, "sm_86", &["(cubin): Success"]),
+        (80, "sm_90", &["(PTX): Success"]),
+        (90, "sm_80", &["(cubin): NoBinaryForGpu", "(PTX): Success"]),
+    ] {
+        let fixture = with_inputs(Fixture::with(|manifest| {
+            manifest.variants[0]
+                .binaries
+                .push(binary(Format::Cubin, cubin(cubin_chip)));
+        }));
+        let outcome = run_main(&fixture, &[TRACE, ("DRYKILN_SIM_CHIP", chip)]).succeeds();
+        let lines = outcome.stderr.lines();
+        let seen = lines.filter_map(|line| line.strip_prefix("libcuda: cuModuleLoadDataEx"));
+        assert_eq!(seen.collect::<Vec<_>>(), loads, "on {chip}");
+        assert_eq!(outcome.stdout, ANSWER);
+    }
+}
+
+#[test]
+fn code_that_the_chip_cannot_run_is_refused() {
+    let old_chip = run_main(
+        &with_inputs(Fixture::new()),
+        &[("DRYKILN_SIM_CHIP", "sm_75")],
+    );
+    old_chip.fails_with("compile it with `--target sm_75`");
+
+    let only = |format, data| {
+        let edited =
+            Fixture::with(|manifest| manifest.variants[0].binaries = vec![binary(format, data)]);
+        run_main(&with_inputs(edited), &[])
+    };
+    only(Format::Cubin, cubin(90)).fails_with("CUDA_ERROR_NO_BINARY_FOR_GPU");
+    let bad_ptx = only(Format::Ptx, b"nonsense".to_vec());
+    bad_ptx
+        .fails_with("CUDA_ERROR_INVALID_PTX")
+        .says(")\nline 1 of the PTX");
+}
+
+#[test]
+fn idle_buffers_are_given_back_before_memory_runs_out() {
+    let small = [("DRYKILN_SIM_MEMORY", "1000000")];
+    run_entry("reserve", "<i8", [400_000, 800_000], &small).succeeds();
+    let too_much = run_entry("reserve", "<i8", [400_000, 1_000_001], &small);
+    too_much.fails_with("out of device memory: a buffer of 1000001 bytes");
+}
+
+#[test]
+fn shared_memory_is_asked_for_up_to_the_chips_limit() {
+    let most = 163 * 1024;
+    let outcome = run_entry("shared", "<i4", [most, most - 4], &[]).succeeds();
+    assert_eq!(outcome.stdout, "result 0: tensor<i32> = 166908\n");
+    let refusal = run_entry("shared", "<i4", [most + 4, 0], &[]);
+    refusal.fails_with("needs 166916 bytes of shared memory, and the device allows 166912");
+}
+
+#[test]
+fn a_kernels_fault_fails_the_call() {
+    let outcome = run_entry("shared", "<i4", [16, 1 << 20], &[]);
+    outcome
+        .fails_with("could not finish running the kernels")
+        .says("CUDA_ERROR_ILLEGAL_ADDRESS");
+}
+
+#[test]
+fn warm_calls_allocate_nothing_and_all_is_given_back() {
+    let fixture = with_inputs(Fixture::new());
+    fixture.save("steps.npy", "<i4", "", &5i32.to_le_bytes());
+    let line = "bench lib.so --device cuda --seconds 0 --entry iterate \
+                --input steps.npy --input a.npy --input x.npy --input x.npy";
+    let trace = fixture.run(line, &[TRACE]).succeeds().stderr;
+    assert!(
+        trace.lines().all(|line| line.ends_with(": Success")),
+        "{trace}"
+    );
+
+    let calls: Vec<_> = trace.split("cuLaunchKernel").collect();
+    assert!(
+        calls.len() > 10 && !calls[5..].concat().contains("cuMemAlloc"),
+        "{trace}"
+    );
+    for (take, give_back) in [
+        ("MemAlloc", "MemFree"),
+        ("ModuleLoad", "ModuleUnload"),
+        ("StreamCreate", "StreamDestroy"),
+        ("EventCreate", "EventDestroy"),
+        ("CtxPush", "CtxPop"),
+        ("CtxRetain", "CtxRelease"),
+    ] {
+        assert_eq!(
+            trace.matches(take).count(),
+            trace.matches(give_back).count(),
+            "{take}"
+        );
+    }
+}
