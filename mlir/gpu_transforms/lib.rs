@@ -19,7 +19,7 @@ pub use drykiln_cubin as cubin;
 use drykiln_ir::{Module, Result};
 use drykiln_target::Target;
 
-/// Leaves `linalg.generic` as the only linalg op, and no calls. It is the same for every target.
+/// Inlines calls, and generalises linalg ops. It is the same for every target.
 pub fn normalize(module: &mut Module) -> Result<()> {
     module.decompose_linalg()?;
     module.run_pipeline(

@@ -23,6 +23,8 @@ impl Opcode {
     pub const NOT_EQUAL: i64 = 1;
     pub const SIGNED_LESS: i64 = 2;
     pub const UNSIGNED_LESS: i64 = 6;
+    /// Of floats: neither is NaN.
+    pub const ORDERED: i64 = 7;
 
     pub fn new(name: &str, mode: Option<i64>) -> Self {
         Self {
@@ -223,6 +225,12 @@ impl Expr {
     pub fn compare(&self, predicate: i64, other: &Expr) -> Self {
         let opcode = Opcode::new("arith.cmpi", Some(predicate));
         Self::apply(opcode, vec![self.clone(), other.clone()], Scalar::I1)
+    }
+
+    /// The condition that this float is not NaN.
+    pub fn is_number(&self) -> Self {
+        let opcode = Opcode::new("arith.cmpf", Some(Opcode::ORDERED));
+        Self::apply(opcode, vec![self.clone(); 2], Scalar::I1)
     }
 
     pub fn and(&self, other: &Expr) -> Self {

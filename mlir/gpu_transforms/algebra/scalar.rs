@@ -71,6 +71,10 @@ impl Scalar {
         self.all_ones() >> 1 >> fraction << fraction
     }
 
+    pub fn is_nan(self, bits: u64) -> bool {
+        self.is_float() && bits & !self.sign_bit() > self.greatest()
+    }
+
     /// Reads `bits` as a signed integer of this width.
     pub fn sign_extend(self, bits: u64) -> i64 {
         let unused = 64 - self.bits();

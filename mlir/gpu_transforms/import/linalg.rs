@@ -1,4 +1,4 @@
-//! Reads `linalg.generic`, which every named op has become.
+//! Reads `linalg.generic`, which the named ops have become.
 
 use drykiln_ir::{AffineExpr, AffineOperator, Attribute, Operation, Result};
 
@@ -81,6 +81,28 @@ impl<'c> Importer<'c> {
             .collect()
     }
 
+    /// The one named op that upstream does not generalise.
+    pub(super) fn map(&mut self, op: Operation<'c>) -> Result<View> {
+        let views = op
+            .operands()
+            .into_iter()
+            .map(|value| self.operand_view(op, value));
+        let views: Vec<View> = views.collect::<Result<_>>()?;
+        let shape = views[0].shape();
+        for (size, wanted) in views
+            .iter()
+            .flat_map(|view| view.shape().into_iter().zip(&shape))
+        {
+            self.require_equal(op, wanted, &size)?;
+        }
+        let axes = self.names.vars(&shape);
+        let arguments: Vec<Expr> = views.iter().map(|view| view.at(&indices(&axes))).collect();
+        let element = self
+            .body(op.body(), &arguments, &indices(&axes))?
+            .swap_remove(0);
+        Ok(View { axes, element })
+    }
+
     fn generic_operands(&self, op: Operation<'c>) -> Result<Vec<Operand>> {
         let maps = op.attribute("indexing_maps").and_then(Attribute::as_array);
         let operand = |(value, map): (_, Attribute)| {
@@ -136,22 +158,31 @@ impl<'c> Importer<'c> {
             }
             return in_order(&over, step, step.inits);
         };
-        let widened = step.inits.iter().zip(&terms);
+        let mut inits = combiner.seeds.clone();
+        for (widened, init) in inits.iter_mut().zip(step.inits) {
+            *widened = init.cast("arith.extf", widened.ty());
+        }
         let reduction = Reduction {
-            over,
-            inits: widened
-                .map(|(init, term)| init.cast("arith.extf", term.ty()))
-                .collect(),
+            over: over.clone(),
+            inits,
             combiner,
             attention: None,
         };
         let origin = self.origins[&op];
         let stage = Stage::new(&self.names, origin, axes.to_vec(), terms, Some(reduction));
-        let results = stage.outputs.iter().zip(step.inits);
-        let results = results.map(|(t, init)| t.at(&indices(axes)).cast("arith.truncf", init.ty()));
-        let results = results.collect();
+        let outputs: Vec<Expr> = stage.outputs.iter().map(|t| t.at(&indices(axes))).collect();
         self.stages.push(stage);
-        results
+        let results = outputs.iter().zip(step.inits);
+        let results = results.map(|(output, init)| output.cast("arith.truncf", init.ty()));
+        match outputs.get(step.inits.len()) {
+            Some(needs_order) => {
+                let pairs = in_order(&over, step, step.inits).into_iter().zip(results);
+                pairs
+                    .map(|(exact, quick)| needs_order.branch(exact, quick))
+                    .collect()
+            }
+            None => results.collect(),
+        }
     }
 
     /// The output with `value` written where its map points; elsewhere it keeps its elements.

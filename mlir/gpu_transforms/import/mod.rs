@@ -173,6 +173,7 @@ impl<'c> Importer<'c> {
         }
         let views = match op.name() {
             "linalg.generic" => self.generic(op)?,
+            "linalg.map" => vec![self.map(op)?],
             _ => vec![self.tensor_op(op)?],
         };
         for (result, view) in op.results().into_iter().zip(views) {

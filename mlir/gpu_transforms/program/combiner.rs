@@ -34,6 +34,9 @@ impl Step<'_> {
 impl Combiner {
     /// Splits a step into a combiner and the terms that it combines. Sums and products of 16-bit
     /// floats get 32-bit terms, since a long chain of 16-bit roundings leaves little of a result.
+    ///
+    /// There may be one term more than the step has results. Where that one combines to true, the
+    /// other results do not hold, and the steps must be taken in order.
     pub fn recognise(names: &Names, step: &Step) -> Option<(Self, Vec<Expr>)> {
         Self::of_monoids(names, step).or_else(|| selection::recognise(names, step))
     }

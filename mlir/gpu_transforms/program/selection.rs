@@ -9,7 +9,10 @@ use crate::algebra::{Expr, Index, Names, Node, Opcode, Rewriter};
 
 pub(super) fn recognise(names: &Names, step: &Step) -> Option<(Combiner, Vec<Expr>)> {
     // The inits serve as seeds, which an idempotent combiner allows.
-    let is_constant = |init: &Expr| matches!(init.node(), Node::Constant(_));
+    let is_constant = |init: &Expr| match *init.node() {
+        Node::Constant(bits) => !init.ty().is_nan(bits),
+        _ => false,
+    };
     if step.inits.len() > 2 || !step.inits.iter().all(is_constant) {
         return None;
     }
@@ -24,13 +27,19 @@ pub(super) fn recognise(names: &Names, step: &Step) -> Option<(Combiner, Vec<Exp
         right,
         seeds: step.inits.to_vec(),
     };
-    if may_be_reordered(&as_written) {
-        return Some((as_written, terms));
-    }
-    let slot = terms.iter().position(|t| is_position(t, step.position))?;
-    let starts_first = step.inits[slot].as_integer()? <= 0;
-    let ordered = ordered_by(&as_written, slot);
-    (starts_first && may_be_reordered(&ordered)).then_some((ordered, terms))
+    let is_unmoved_by_nan = passes_over_nan(&as_written);
+    let combiner = match may_be_reordered(&as_written) {
+        true => as_written,
+        false => {
+            let slot = terms.iter().position(|t| is_position(t, step.position))?;
+            let starts_first = step.inits[slot].as_integer()? <= 0;
+            Some(ordered_by(&as_written, slot)).filter(|c| starts_first && may_be_reordered(c))?
+        }
+    };
+    Some(match is_unmoved_by_nan {
+        true => (combiner, terms),
+        false => watching_for_nan(names, combiner, terms),
+    })
 }
 
 /// The new value that `update` chooses between and the old one.
@@ -72,21 +81,63 @@ fn ordered_by(body: &Combiner, position: usize) -> Combiner {
     }
 }
 
-/// Whether the combiner is idempotent, commutative and associative. NaN is left out: which of
-/// several elements wins beside a NaN depends on an order that linalg does not fix.
-fn may_be_reordered(combiner: &Combiner) -> bool {
-    const VALUES: [i64; 3] = [-1, 0, 1];
-    let mut tuples = vec![Vec::new()];
-    for _ in &combiner.left {
-        let extend = |tuple: &Vec<i64>| VALUES.map(|value| [&tuple[..], &[value]].concat());
-        tuples = tuples.iter().flat_map(extend).collect();
-    }
+/// Adds a last result, which tells whether any term was NaN.
+fn watching_for_nan(
+    names: &Names,
+    mut combiner: Combiner,
+    mut terms: Vec<Expr>,
+) -> (Combiner, Vec<Expr>) {
+    let floats = terms.iter().filter(|term| term.ty().is_float());
+    terms.push(Expr::all(floats.map(Expr::is_number)).not());
+    let flags = Expr::placeholders(names.id(), &[Expr::boolean(false), Expr::boolean(false)]);
+    combiner
+        .combined
+        .push(Expr::op("arith.ori", [&flags[0], &flags[1]]));
+    combiner.left.push(flags[0].clone());
+    combiner.right.push(flags[1].clone());
+    combiner.seeds.push(Expr::boolean(false));
+    (combiner, terms)
+}
+
+/// Stands for NaN among the values that are tried.
+const NAN: i64 = i64::MAX;
+
+/// Every tuple of three ordered values.
+fn trial_tuples(combiner: &Combiner) -> Vec<Vec<i64>> {
+    let extend = |tuple: &Vec<i64>| [-1, 0, 1].map(|value| [&tuple[..], &[value]].concat());
+    let slots = combiner.left.iter();
+    slots.fold(vec![Vec::new()], |tuples, _| {
+        tuples.iter().flat_map(extend).collect()
+    })
+}
+
+fn try_on(combiner: &Combiner, left: &[i64], right: &[i64]) -> Option<Vec<i64>> {
     let formals = [&combiner.left[..], &combiner.right].concat();
+    let results = combiner.combined.iter();
+    results
+        .map(|result| interpret(result, &formals, &[left, right].concat()))
+        .collect()
+}
+
+/// Whether a term that holds a NaN never changes the results.
+fn passes_over_nan(combiner: &Combiner) -> bool {
+    let tuples = trial_tuples(combiner);
+    let mut floats = (0..combiner.left.len()).filter(|&slot| combiner.left[slot].ty().is_float());
+    floats.all(|slot| {
+        tuples.iter().cloned().all(|mut term| {
+            term[slot] = NAN;
+            tuples
+                .iter()
+                .all(|so_far| try_on(combiner, so_far, &term).as_ref() == Some(so_far))
+        })
+    })
+}
+
+/// Whether the combiner is idempotent, commutative and associative, NaN aside.
+fn may_be_reordered(combiner: &Combiner) -> bool {
+    let tuples = trial_tuples(combiner);
     let combine = |a: &Vec<i64>, b: &Vec<i64>| {
-        let actuals = [&a[..], b].concat();
-        let results = combiner.combined.iter();
-        let results = results.map(|result| interpret(result, &formals, &actuals));
-        let results: Vec<i64> = results.collect::<Option<_>>()?;
+        let results = try_on(combiner, a, b)?;
         tuples.iter().position(|tuple| *tuple == results)
     };
     let row = |a| tuples.iter().map(|b| combine(a, b)).collect();
@@ -117,6 +168,10 @@ fn interpret(expr: &Expr, formals: &[Expr], actuals: &[i64]) -> Option<i64> {
             ("andi", &[a, b]) if is_logic => a & b,
             ("ori", &[a, b]) if is_logic => a | b,
             ("xori", &[a, b]) if is_logic => a ^ b,
+            ("maximumf" | "minimumf", &[NAN, _] | &[_, NAN]) => NAN,
+            ("maxnumf" | "minnumf", &[NAN, number] | &[number, NAN]) => number,
+            // The later half of the predicates are the unordered ones.
+            ("cmpf", &[NAN, _] | &[_, NAN]) => i64::from(opcode.mode? > Opcode::ORDERED),
             ("maximumf" | "maxnumf" | "maxsi", &[a, b]) => a.max(b),
             ("minimumf" | "minnumf" | "minsi", &[a, b]) => a.min(b),
             ("maxui", &[a, b]) => (a as u64).max(b as u64) as i64,
