@@ -52,7 +52,9 @@ class OpsCase(Case):
         results = self.signature()[1]
         for op, type_, path in zip(self.source.ops, results, outputs, strict=True):
             got = type_.load(path)
-            errors, want = judge.errors(op, element, inputs, got, flushes=is_vulkan)
+            # Other libraries take a negative power as the inverse of one that may overflow.
+            flushes = is_vulkan or op.name == "fpowi"
+            errors, want = judge.errors(op, element, inputs, got, flushes)
             self.worst[op.name] = float(errors.max())
             excess = errors - judge.limits(op, inputs, is_vulkan)
             if excess[at := excess.argmax()] > 0:
