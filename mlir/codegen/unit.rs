@@ -3,11 +3,12 @@
 use std::{collections::HashSet, ffi::CString, fmt, mem, ptr};
 
 use drykiln_ir::Result;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::FileType;
-use inkwell::values::{BasicValue, GlobalValue};
+use inkwell::values::{BasicValue, CallSiteValue, GlobalValue};
 
 use crate::{Codegen, failure, startup::reading_options};
 
@@ -88,6 +89,23 @@ impl<'g> Unit<'g> {
         mem::forget(buffer);
         // SAFETY: the module is new, and belongs to this unit's context.
         Ok(Self::new(self.codegen, unsafe { Module::new(raw) }))
+    }
+
+    /// Forbids moving or copying inline assembly into branches that only some threads take. It may
+    /// hold an instruction that a whole warp must run together, and LLVM cannot see into it.
+    pub fn make_assembly_convergent(&mut self) {
+        let kind = Attribute::get_named_enum_kind_id("convergent");
+        let convergent = self.module.get_context().create_enum_attribute(kind, 0);
+        let blocks = self
+            .module
+            .get_functions()
+            .flat_map(|f| f.get_basic_blocks());
+        let instructions = blocks.flat_map(|block| block.get_instructions());
+        for call in instructions.filter_map(|i| CallSiteValue::try_from(i).ok()) {
+            if call.get_called_fn_value().is_none() {
+                call.add_attribute(AttributeLoc::Function, convergent);
+            }
+        }
     }
 
     /// Runs a pipeline written as for `opt -passes=`, such as `default<O2>`.

@@ -56,6 +56,7 @@ impl Backend for Nvptx<'_> {
 
         let codegen = Codegen::new(module.context(), llvm::machine(target)?);
         let mut unit = codegen.translate(module.operation())?;
+        unit.make_assembly_convergent();
         llvm::link_libdevice(&mut unit, &module, self.toolkit)?;
         dump.after("llvm", "ll", || unit.to_string());
 

@@ -9,6 +9,7 @@
 // EXPECT: softmax(q @ k.transpose(0, 2, 1) * 0.125 + mask) @ v
 // TOLERANCE: 5e-5
 // SCHEDULE: attention
+// SCHEDULE one_query: rows
 // NEEDS: libdevice
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 #map1 = affine_map<(d0, d1, d2) -> (d1, d2)>

@@ -13,6 +13,7 @@
 // EXPECT: np.maximum(x @ w.T + bias, 0)
 // KERNELS: 1
 // SCHEDULE: mma
+// SCHEDULE one_row: rows
 // ONLY: sm_
 #map = affine_map<(d0, d1) -> (d0, d1)>
 #map1 = affine_map<(d0, d1) -> (d1)>

@@ -126,6 +126,16 @@ fn nvvm_ops_and_inline_assembly_pass_through() {
     assert_has(&ptx, &["%laneid", "brev.b32", "cp.async.commit_group"]);
 }
 
+#[test]
+fn inline_assembly_is_not_copied_into_divergent_branches() {
+    let body = r#"%zero = arith.constant 0 : index
+        %first = arith.cmpi eq, %i, %zero : index
+        scf.if %first { llvm.inline_asm has_side_effects "membar.cta;", "" : () -> () }
+        llvm.inline_asm has_side_effects "bar.warp.sync -1;", "" : () -> ()
+        scf.if %first { llvm.inline_asm has_side_effects "membar.gl;", "" : () -> () }"#;
+    assert_eq!(ptx(&kernel("()", body)).matches("bar.warp.sync").count(), 1);
+}
+
 fn with_dynamic_shared(bytes: u32) -> String {
     let shared = "memref<?xi8, #gpu.address_space<workgroup>>";
     let body = format!(
