@@ -15,6 +15,9 @@ mod program;
 mod schedule;
 mod types;
 
+#[cfg(test)]
+mod tests;
+
 pub use drykiln_cubin as cubin;
 use drykiln_ir::{Module, Result};
 use drykiln_target::Target;

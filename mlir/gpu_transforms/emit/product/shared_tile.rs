@@ -7,7 +7,7 @@ use drykiln_target::Target;
 
 use super::{RUN, Tile, Tiling, add_outer_product, cross, staged_elements};
 use crate::{
-    algebra::{Expr, Index, Tensor, volume},
+    algebra::{Expr, Index, Node, Parts, Rewriter, Tensor, volume},
     emit::{
         code::{Code, Write},
         kernel::{Launch, barrier},
@@ -18,6 +18,7 @@ use crate::{
 
 pub fn emit(code: &mut Code, tiling: Tiling, schedule: &SharedTile, target: &Target) -> Launch {
     let (tile, mut launch) = tiling.one_tile_each(code, target, schedule.threads());
+
     let [down, across] = schedule.thread_grid();
     let (slice, rank) = launch.thread.div_rem(down * across);
     // Runs of a thread's lines lie apart, so that neighbouring threads read neighbouring runs.
@@ -68,31 +69,58 @@ impl Block<'_> {
         let rounds = volume(&self.tile.product.depth)
             .div_ceil(self.schedule.depth)
             .as_size();
-        code.when(&Index::from(0).below(&rounds), |code| {
-            code.write_all(&self.fills(&0.into(), &0.into()));
-        });
-        barrier(code);
-        let seeds = self.tile.seeds(self.schedule.thread_tile.iter().product());
-        code.repeat(&rounds, &seeds, |code, round, sums| {
-            let next = &round + 1;
-            let fills = self.fills(&next.confined(&rounds), &(&next % 2));
-            code.prefetch(&fills);
+        let vars = [code.names.var(&rounds), code.names.var(2)];
+        let fills = self.fills(&(&vars[0]).into(), &(&vars[1]).into());
+        let mut loads = Parts::unconditional(fills.iter().map(|fill| &fill.value)).exprs;
+        loads.retain(|expr| matches!(expr.node(), Node::Load(..) | Node::If { .. }));
+        // Slabs past the end repeat a real one, and are never multiplied.
+        let at = |slab: &Index| Rewriter::at(&vars, &[slab.confined(&rounds), slab % 2]);
+        let stage = |code: &mut Code, slab: &Index, loaded: &[Expr]| {
+            let mut place = at(slab).replacing(&loads, loaded);
+            let fill = |w: &Write| {
+                Write::new(&w.tensor, place.index(&w.offset), &place.expr(&w.value))
+                    .guarded(&w.guard)
+            };
+            code.write_all(&fills.iter().map(fill).collect::<Vec<_>>());
+        };
 
-            let steps = self.schedule.depth / self.schedule.slices;
-            let sums = (0..steps).fold(sums.to_vec(), |sums, step| {
-                let (buffer, k) = (&round % 2, &self.slice * steps + step);
-                let [left, right] = Side::BOTH.map(|side| {
-                    let lines = self.lines[side as usize].iter();
-                    let offsets: Vec<_> = lines
-                        .map(|line| self.place(side, &buffer, line, &k))
-                        .collect();
-                    code.read(&self.shared, &offsets)
-                });
-                add_outer_product(code, &sums, &left, &right)
-            });
-            code.write_all(&fills);
+        let has_depth = Index::from(0).below(&rounds);
+        let [first, second] = [0, 1].map(|slab| {
+            let loads = at(&slab.into()).exprs(&loads).into_iter();
+            let loads = loads.map(|load| has_depth.branch(load.clone(), Expr::zero(load.ty())));
+            code.compute(&loads.collect::<Vec<_>>())
+        });
+        stage(code, &0.into(), &first);
+        barrier(code);
+        let inits = [
+            second,
+            self.tile.seeds(self.schedule.thread_tile.iter().product()),
+        ]
+        .concat();
+        let mut state = code.repeat(&rounds, &inits, |code, round, state| {
+            let (loaded, sums) = state.split_at(loads.len());
+            let sums = self.multiply_slab(code, &(&round % 2), sums);
+            stage(code, &(&round + 1), loaded);
+            // Carried round the loop, the loads cannot be put off by the assembler.
+            let loaded = code.compute(&at(&(&round + 2)).exprs(&loads));
             barrier(code);
-            sums
+            [loaded, sums].concat()
+        });
+        state.split_off(loads.len())
+    }
+
+    fn multiply_slab(&self, code: &mut Code, buffer: &Index, sums: &[Expr]) -> Vec<Expr> {
+        let steps = self.schedule.depth / self.schedule.slices;
+        (0..steps).fold(sums.to_vec(), |sums, step| {
+            let k = &self.slice * steps + step;
+            let [left, right] = Side::BOTH.map(|side| {
+                let lines = self.lines[side as usize].iter();
+                let offsets: Vec<_> = lines
+                    .map(|line| self.place(side, buffer, line, &k))
+                    .collect();
+                code.read(&self.shared, &offsets)
+            });
+            add_outer_product(code, &sums, &left, &right)
         })
     }
 
