@@ -40,10 +40,13 @@ def _crate(rule, name, srcs, unsafe = False, rustc_flags = [], **kwargs):
     lints = ["-Wclippy::undocumented_unsafe_blocks"] + ([] if unsafe else ["-Dunsafe_code"])
     rule(name = name, srcs = srcs, rustc_flags = lints + rustc_flags, version = VERSION, **kwargs)
 
+def _test(name, srcs, rustc_flags = [], **kwargs):
+    # A unit test compiles its whole crate again. Unoptimised, that is quick, and overflow is checked.
+    _crate(rust_test, name, srcs, rustc_flags = ["-Copt-level=0"] + rustc_flags, **kwargs)
+
 def _unit_test(name, crate, test_deps, test_data, test_env, kwargs):
     shared = ["crate_features", "rustc_flags", "tags", "target_compatible_with", "unsafe"]
-    _crate(
-        rust_test,
+    _test(
         name,
         srcs = [],
         crate = crate,
@@ -82,7 +85,7 @@ def drykiln_shared_library(name, srcs, **kwargs):
 
 def drykiln_test(name, srcs, **kwargs):
     """A Rust test of other crates' public interfaces."""
-    _crate(rust_test, name, srcs, **kwargs)
+    _test(name, srcs, **kwargs)
 
 def cxx_bridge(name, src, deps = []):
     """The C++ half of the `#[cxx::bridge]` in `src`, as SRC.h and SRC.cc.
