@@ -12,8 +12,6 @@
 //!
 //! This crate must not know of LLVM IR, of other backends, or of any Vulkan driver.
 
-#![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
-
 mod convert;
 mod emulate;
 mod expand;
