@@ -80,6 +80,8 @@ def all_programs(seed: int, count: int) -> list[Program]:
         if element in samples.INTEGERS:
             safe, divisions = _safe_to_divide(element, inputs), table.divisions(element)
             programs.append(Program(f"{element}.division", element, divisions, safe))
+            safe, power = _safe_to_raise(element, inputs), table.integer_power(element)
+            programs.append(Program(f"{element}.power", element, [power], safe))
     return programs
 
 
@@ -96,3 +98,9 @@ def _safe_to_divide(element: str, inputs: dict[str, Array]) -> dict[str, Array]:
         return {"x": np.zeros_like(x), "y": np.ones_like(y)}
     overflows = (x == -(2 ** (samples.width(element) - 1))) & (y == -1)
     return {"x": x, "y": np.where((y == 0) | overflows, 1, y)}
+
+
+def _safe_to_raise(element: str, inputs: dict[str, Array]) -> dict[str, Array]:
+    x, y = inputs["x"], inputs["y"]
+    is_negative = y if element == "i1" else y < 0
+    return {"x": x | (is_negative & (x == 0)), "y": y}

@@ -185,16 +185,11 @@ def _integer_ops(t: str) -> Iterator[Op]:
     bits = width(t)
 
     def op(name: str, operands: str, function: Any) -> Op:
-        signed = name.endswith(("si", "ipowi"))
+        signed = name.endswith("si")
         return _plain(name, operands, t, _exactly(t, signed, function))
 
     def shift(function: Any) -> Any:
         return lambda x, y: function(x, y) if 0 <= y < bits else None
-
-    def power(x: int, y: int) -> int | None:
-        if y >= 0 or abs(x) == 1:
-            return pow(x, abs(y), 1 << bits)
-        return 0 if x else None
 
     for name, function in {
         "addi": operator.add,
@@ -216,7 +211,6 @@ def _integer_ops(t: str) -> Iterator[Op]:
     yield op("math.ctlz", "x", lambda x: bits - x.bit_length())
     yield op("math.cttz", "x", lambda x: (x & -x).bit_length() - 1 if x else bits)
     yield op("math.ctpop", "x", int.bit_count)
-    yield op("math.ipowi", "xy", power)
 
     text = f"%s, %r = arith.addui_extended %x, %y : {t}, i1"
     carry = _exactly(t, False, lambda x, y: (x + y) >> bits, "i1")
@@ -253,3 +247,12 @@ def divisions(t: str) -> list[Op]:
         _plain(f"arith.{name}", "xy", t, _exactly(t, name.endswith("si"), function))
         for name, function in functions.items()
     ]
+
+
+def integer_power(t: str) -> Op:
+    """It may trap on zero to a negative power."""
+
+    def power(x: int, y: int) -> int:
+        return pow(x, abs(y), 1 << width(t)) if y >= 0 or abs(x) == 1 else 0
+
+    return _plain("math.ipowi", "xy", t, _exactly(t, True, power))
