@@ -58,7 +58,35 @@ pub struct Table {
         values: *const i64,
         count: u64,
     ) -> Status,
+
+    /// Like `allocate`, in host memory if `on_device` is 0.
+    pub allocate_place:
+        unsafe extern "C" fn(call: Call, bytes: u64, on_device: u64, place: *mut Place) -> Status,
+    pub free_place: unsafe extern "C" fn(call: Call, place: Place) -> Status,
+    pub copy: unsafe extern "C" fn(call: Call, to: Place, from: Place, bytes: u64) -> Status,
+    /// Like `launch`, but buffers are places, and it waits for the kernel. After the arguments
+    /// comes another word for each: the length of a buffer in bytes.
+    pub launch_on_places: unsafe extern "C" fn(
+        call: Call,
+        kernel: u64,
+        geometry: *const Geometry,
+        arguments: *const u64,
+    ) -> Status,
+    /// Prints a memref of signed integers or floats, given MLIR's descriptor of it.
+    pub print_memref: unsafe extern "C" fn(
+        call: Call,
+        element_bytes: u64,
+        is_float: u64,
+        rank: u64,
+        descriptor: *const i64,
+    ) -> Status,
 }
+
+/// Where a buffer of a hand-written program is: a host pointer, or a device address that has
+/// [`ON_DEVICE`] added.
+pub type Place = u64;
+
+pub const ON_DEVICE: u64 = 1 << 63;
 
 /// The length of [`Table`].
 pub const FUNCTION_COUNT: u32 = (size_of::<Table>() / size_of::<usize>()) as u32;

@@ -1,5 +1,8 @@
 //! One call of a host function, and the table through which it calls back.
 
+mod places;
+mod print;
+
 use std::{
     collections::HashMap,
     ffi::{CStr, c_char},
@@ -16,6 +19,7 @@ use drykiln_manifest::{
 use crate::{
     Layout,
     context::State,
+    cpu::Cpu,
     device::{Address, Launch, ModuleId},
     error::{Error, Result},
     status::StatusWords,
@@ -58,6 +62,8 @@ pub(crate) struct Call<'a> {
     resident: &'a mut Resident,
     variant: &'a Variant,
     buffers: Vec<Address>,
+    /// What a hand-written program allocates in host memory.
+    host_heap: Cpu,
     error: Option<Error>,
 }
 
@@ -68,6 +74,7 @@ impl<'a> Call<'a> {
             resident,
             variant,
             buffers: Vec::new(),
+            host_heap: Cpu::default(),
             error: None,
         }
     }
@@ -172,6 +179,7 @@ impl<'a> Call<'a> {
     }
 
     fn free_all(&mut self) {
+        self.host_heap = Cpu::default();
         for address in self.buffers.drain(..) {
             self.state.free(address);
         }
@@ -231,6 +239,11 @@ static TABLE: abi::Table = abi::Table {
     constant,
     launch,
     fail,
+    allocate_place: places::allocate_place,
+    free_place: places::free_place,
+    copy: places::copy,
+    launch_on_places: places::launch_on_places,
+    print_memref: print::print_memref,
 };
 
 /// Runs one function of the table, and keeps its error for the caller of the entry.
