@@ -1,8 +1,9 @@
 //! Takes a program through the named stages, for each target.
 //!
 //! ```text
-//! parse ─┬ normalize ─ lower-tensors ─┬ a device backend ───────────────────┬ library
-//!        └ the `cpu` lowering ────────┴ host-calls ─ host-llvm ─ an object ─┘
+//! parse ─┬ normalize ─ lower-tensors ─┬ a device backend ─┬ host code ─ library
+//!        ├ lower-launches ────────────┘                   │
+//!        └ the `cpu` lowering ────────────────────────────┘
 //! ```
 //!
 //! This crate only puts the stages in order. It must not know of the runtime or of any driver.

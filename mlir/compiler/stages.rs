@@ -47,6 +47,12 @@ impl<'c, 'd> Stages<'c, 'd> {
             })?;
             return Ok(module);
         };
+        if drykiln_launches::first_handwritten_op(&self.program.module).is_some() {
+            let mut module = self.program.module.clone();
+            drykiln_launches::lower_launches(&mut module, &target)?;
+            self.show(platform, "lower-launches", &module);
+            return Ok(module);
+        }
         let mut module = self.normalized(platform)?;
         drykiln_gpu_transforms::lower_tensors(&mut module, &target)?;
         self.show(platform, "lower-tensors", &module);

@@ -1,6 +1,7 @@
 //! The exported function of an entry, which turns the runtime's words into values and back.
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
+use drykiln_manifest::abi::ON_DEVICE;
 
 use crate::{
     glue::{Glue, from_word, to_word},
@@ -42,7 +43,12 @@ fn body<'c>(glue: &mut Glue<'c>, function: Operation<'c>) -> Result<Block<'c>> {
         .into_iter()
         .flat_map(|result| [vec![result], builder.sizes(result)].concat());
     for (value, position) in values.zip(0..) {
-        let word = to_word(builder, value)?;
+        // A result is always on the device, and the runtime wants it unmarked.
+        let word = builder.binary(
+            "arith.andi",
+            to_word(builder, value)?,
+            builder.word(!ON_DEVICE),
+        );
         glue.call(builder, "set_result", &[builder.word(position), word], &[]);
     }
     builder.op("func.return").build();

@@ -6,7 +6,7 @@
 ; Only generated frames are skipped, and the runtime frees what the call had allocated.
 
 ; table, call, arguments, results, a jmp_buf, the next launch's arguments
-%Frame = type { ptr, ptr, ptr, ptr, [32 x i64], [512 x i64] }
+%Frame = type { ptr, ptr, ptr, ptr, [32 x i64], [1024 x i64] }
 %Bytes = type { ptr, ptr, i64, [1 x i64], [1 x i64] }
 
 @drykiln_frame = internal thread_local global ptr null
@@ -134,6 +134,11 @@ define void @drykiln_set_launch_argument(i64 %position, i64 %word) nounwind {
 }
 
 define void @drykiln_launch(i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64 %by, i64 %bz, i64 %shared) noinline nounwind {
+  call void @drykiln_launch_by(i64 3, i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64 %by, i64 %bz, i64 %shared)
+  ret void
+}
+
+define void @drykiln_launch_by(i64 %slot, i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64 %by, i64 %bz, i64 %shared) alwaysinline nounwind {
   %geometry = alloca [7 x i64]
   %g0 = insertvalue [7 x i64] poison, i64 %gx, 0
   %g1 = insertvalue [7 x i64] %g0, i64 %gy, 1
@@ -145,7 +150,7 @@ define void @drykiln_launch(i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64
   store [7 x i64] %g6, ptr %geometry
   %frame = load ptr, ptr @drykiln_frame
   %arguments = getelementptr %Frame, ptr %frame, i32 0, i32 5
-  %runtime = call { ptr, ptr } @drykiln_function(i64 3)
+  %runtime = call { ptr, ptr } @drykiln_function(i64 %slot)
   %launch = extractvalue { ptr, ptr } %runtime, 0
   %call = extractvalue { ptr, ptr } %runtime, 1
   %status = call i32 %launch(ptr %call, i64 %kernel, ptr %geometry, ptr %arguments)
@@ -174,5 +179,57 @@ fail:
   call void @drykiln_fail(i64 %message, i64 %count, i64 %a, i64 %b)
   unreachable
 pass:
+  ret void
+}
+
+; The rest serves hand-written programs.
+
+declare i32 @fflush(ptr)
+
+define noalias ptr @drykiln_allocate_place(i64 %bytes, i64 %on_device) noinline nounwind {
+  %slot = alloca ptr
+  %runtime = call { ptr, ptr } @drykiln_function(i64 5)
+  %allocate = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %allocate(ptr %call, i64 %bytes, i64 %on_device, ptr %slot)
+  call void @drykiln_leave_on_failure(i32 %status)
+  %place = load ptr, ptr %slot
+  ret ptr %place
+}
+
+define void @drykiln_free_place(i64 %place) noinline nounwind {
+  %runtime = call { ptr, ptr } @drykiln_function(i64 6)
+  %free = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %free(ptr %call, i64 %place)
+  call void @drykiln_leave_on_failure(i32 %status)
+  ret void
+}
+
+define void @drykiln_copy(i64 %to, i64 %from, i64 %bytes) noinline nounwind {
+  %runtime = call { ptr, ptr } @drykiln_function(i64 7)
+  %copy = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %copy(ptr %call, i64 %to, i64 %from, i64 %bytes)
+  call void @drykiln_leave_on_failure(i32 %status)
+  ret void
+}
+
+; Flushing keeps what the host, the kernel and the driver print in order.
+define void @drykiln_launch_on_places(i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64 %by, i64 %bz, i64 %shared) noinline nounwind {
+  call i32 @fflush(ptr null)
+  call void @drykiln_launch_by(i64 8, i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i64 %bx, i64 %by, i64 %bz, i64 %shared)
+  call i32 @fflush(ptr null)
+  ret void
+}
+
+; The last two parameters are an unranked memref.
+define void @drykiln_print_memref(i64 %element_bytes, i64 %is_float, i64 %rank, ptr %descriptor) noinline nounwind {
+  call i32 @fflush(ptr null)
+  %runtime = call { ptr, ptr } @drykiln_function(i64 9)
+  %print = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %print(ptr %call, i64 %element_bytes, i64 %is_float, i64 %rank, ptr %descriptor)
+  call void @drykiln_leave_on_failure(i32 %status)
   ret void
 }

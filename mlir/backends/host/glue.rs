@@ -8,7 +8,7 @@ use crate::ops::Ops;
 
 pub(crate) const SOURCE: &str = include_str!("glue.ll");
 
-/// The room for a launch's arguments in the glue's frame. It is also CUDA's limit of 4 KiB.
+/// CUDA's limit of 4 KiB. The glue's frame has room for two words for each.
 pub(crate) const MAX_LAUNCH_ARGUMENTS: usize = 512;
 
 /// Declares each of the glue's functions in a module when it is first called.

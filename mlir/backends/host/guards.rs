@@ -70,7 +70,7 @@ pub(crate) fn guard_shapes(module: Operation<'_>) {
     for op in module.walk() {
         match op.name() {
             "linalg.generic" => guard_loops(op),
-            "linalg.map" | "memref.copy" => guard_same_shape(op),
+            "linalg.map" | "memref.copy" | "gpu.memcpy" => guard_same_shape(op),
             "memref.cast" => guard_cast(op),
             "memref.subview" => guard_slice(op),
             "memref.expand_shape" => guard_expansion(op),

@@ -1,6 +1,6 @@
 //! Host code, and the library that holds it.
 //!
-//! Host functions come from scheduling, or from [`lower_to_cpu`]. [`Library`] turns their device
+//! Host functions come from scheduling, from a hand-written program, or from [`lower_to_cpu`]. [`Library`] turns their device
 //! ops into calls through the runtime's table, leaves the rest to upstream's conversions and to
 //! LLVM, and links an x86-64 shared library with no tool of the system's.
 //!
@@ -14,19 +14,22 @@ mod entry;
 mod glue;
 mod guards;
 mod link;
+mod math;
+mod memrefs;
 mod ops;
+mod places;
 mod pool;
 mod runtime_calls;
 mod symbols;
 
 use drykiln_backends::Dump;
-use drykiln_ir::{Builder, Context, FloatKind, Module, Operation, Result};
+use drykiln_ir::{Context, Module, Operation, Result};
 use drykiln_manifest::{Entry, Manifest, Variant};
 
 pub use cpu::lower_to_cpu;
 pub use emit::Portability;
 
-use crate::{emit::Emitter, glue::Glue, ops::Ops, pool::Pool, runtime_calls::RuntimeCalls};
+use crate::{emit::Emitter, glue::Glue, pool::Pool, runtime_calls::RuntimeCalls};
 
 /// Ops that become other ops of the core dialects, among them divisions that need a guard.
 /// `arith-expand` is not here, because its `maximumf` and `minimumf` lose the sign of zero.
@@ -72,13 +75,13 @@ impl<'c> Library<'c> {
             (0..self.entries.len()).map(|entry| format!("drykiln_entry_{entry}_variant_{number}"));
         variant.host_functions = exports.collect();
 
+        let computes = variant.target == Variant::CPU || places::are_used(module.operation());
         self.lower(&mut module, &variant)?;
         dump.after("host-calls", "mlir", || module.to_string());
         module.run_pipeline(TO_LLVM_DIALECT)?;
         refuse_leftovers(&module)?;
         dump.after("host-llvm-dialect", "mlir", || module.to_string());
 
-        let computes = variant.target == Variant::CPU;
         let emitter = Emitter::new(self.context, computes, self.portability)?;
         self.objects
             .push(emitter.variant(&module, &variant.host_functions, dump)?);
@@ -87,36 +90,38 @@ impl<'c> Library<'c> {
     }
 
     fn lower(&mut self, module: &mut Module<'c>, variant: &Variant) -> Result<()> {
-        let kernels = module
-            .operation()
-            .children()
-            .filter(|op| op.is("gpu.module"));
-        kernels.for_each(Operation::erase);
-        symbols::rename(module.operation())?;
-        let mut glue = Glue::new(module.operation())?;
+        let top = module.operation();
+        top.children()
+            .filter(|op| op.is("gpu.module"))
+            .for_each(Operation::erase);
+        if places::are_used(top) {
+            ops::declare_require(top);
+            guards::guard_shapes(top);
+            memrefs::lower_expansions(top)?;
+            memrefs::lower_copies(top)?;
+            guards::guard_accesses(top);
+            places::guard_device_memory(top);
+        }
+        symbols::rename(top);
+        let mut calls = RuntimeCalls {
+            glue: Glue::new(top)?,
+            pool: &mut self.pool,
+        };
+        calls.lower_memref_printing(top)?;
+        symbols::refuse_undefined(top)?;
         for (entry, symbol) in self.entries.iter().zip(&variant.host_functions) {
-            let missing = || {
-                module
-                    .operation()
-                    .error(format!("`@{}` was lost in lowering", entry.name))
-            };
-            let function = module
-                .lookup(&symbols::private_name(&entry.name))
-                .ok_or_else(missing)?;
-            entry::export(&mut glue, function, symbol)?;
+            let missing = || top.error(format!("`@{}` was lost in lowering", entry.name));
+            let function = top.lookup(&symbols::private_name(&entry.name));
+            entry::export(&mut calls.glue, function.ok_or_else(missing)?, symbol)?;
         }
-        let pool = &mut self.pool;
-        RuntimeCalls {
-            glue: &mut glue,
-            pool,
-        }
-        .lower(module.operation(), &variant.kernels)?;
+        calls.lower(top, &variant.kernels)?;
+        math::lower_classifications(top);
 
         module.run_pipeline(EXPAND)?;
-        guards::guard_divisions(module.operation());
-        call_expm1(module.operation());
-        let (glue, pool) = (&mut Glue::new(module.operation())?, &mut self.pool);
-        RuntimeCalls { glue, pool }.lower_checks(module.operation())
+        guards::guard_divisions(top);
+        math::call_expm1(top);
+        calls.glue = Glue::new(top)?;
+        calls.lower_checks(top)
     }
 
     /// The library's bytes, which depend on nothing but what was added.
@@ -126,24 +131,6 @@ impl<'c> Library<'c> {
         self.objects.extend(emitter.support(&needed)?);
         let manifest = Manifest::new(self.entries, self.variants);
         link::link(self.objects, self.pool.into_bytes(), &manifest)
-    }
-}
-
-/// Upstream computes `expm1(x)` as `exp(x) - 1`, which loses every digit of a small `x`.
-fn call_expm1(module: Operation<'_>) {
-    for op in module.walk().into_iter().filter(|op| op.is("math.expm1")) {
-        let ty = op.result(0).ty();
-        let name = match ty.float_kind() {
-            Some(FloatKind::F32) => "expm1f",
-            Some(FloatKind::F64) => "expm1",
-            _ => continue,
-        };
-        ops::declare(module, name, &[ty], &[ty]);
-        op.replace_with(
-            &Builder::before(op)
-                .call(name, &op.operands(), &[ty])
-                .results(),
-        );
     }
 }
 

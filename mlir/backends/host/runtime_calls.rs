@@ -8,11 +8,12 @@ use drykiln_manifest::Kernel;
 use crate::{
     glue::{Glue, MAX_LAUNCH_ARGUMENTS, to_word},
     ops::{Is, Ops, REQUIRE, callee},
+    places,
     pool::Pool,
 };
 
 pub(crate) struct RuntimeCalls<'a, 'c> {
-    pub glue: &'a mut Glue<'c>,
+    pub glue: Glue<'c>,
     pub pool: &'a mut Pool<'c>,
 }
 
@@ -27,6 +28,10 @@ struct Constant {
 
 impl<'c> RuntimeCalls<'_, 'c> {
     pub fn lower(&mut self, module: Operation<'c>, kernels: &[Kernel]) -> Result<()> {
+        let on_places = places::are_used(module);
+        if on_places {
+            self.lower_places(module)?;
+        }
         let constants = self.pool_constants(module)?;
         let numbers = kernels.iter().map(|kernel| kernel.name.as_str()).zip(0..);
         let numbers: HashMap<_, u64> = numbers.collect();
@@ -36,7 +41,7 @@ impl<'c> RuntimeCalls<'_, 'c> {
                 "gpu.alloc" => self.allocate(op)?,
                 "gpu.dealloc" => self.free(op)?,
                 "gpu.launch_func" => match symbol("kernel").and_then(|name| numbers.get(name)) {
-                    Some(&number) => self.launch(op, number)?,
+                    Some(&number) => self.launch(op, number, on_places)?,
                     None => return Err(op.error("this launches a kernel that was not compiled")),
                 },
                 "memref.get_global" => {
@@ -100,7 +105,6 @@ impl<'c> RuntimeCalls<'_, 'c> {
     }
 
     fn allocate(&mut self, op: Operation<'c>) -> Result<()> {
-        synchronous(op)?;
         let (builder, ty) = (Builder::before(op), op.result(0).ty());
         let sizes = &op.operand_segments()[1];
         let bytes = self.byte_count(builder, ty, sizes)?;
@@ -111,7 +115,7 @@ impl<'c> RuntimeCalls<'_, 'c> {
     }
 
     /// A product that wrapped would give a buffer smaller than its accesses.
-    fn byte_count(
+    pub fn byte_count(
         &mut self,
         builder: Builder<'c>,
         ty: Type<'c>,
@@ -140,7 +144,6 @@ impl<'c> RuntimeCalls<'_, 'c> {
     }
 
     fn free(&mut self, op: Operation<'c>) -> Result<()> {
-        synchronous(op)?;
         let builder = Builder::before(op);
         let address = to_word(builder, op.operand(op.operand_count() - 1))?;
         self.glue.call(builder, "free", &[address], &[]);
@@ -148,8 +151,7 @@ impl<'c> RuntimeCalls<'_, 'c> {
         Ok(())
     }
 
-    fn launch(&mut self, op: Operation<'c>, kernel: u64) -> Result<()> {
-        synchronous(op)?;
+    fn launch(&mut self, op: Operation<'c>, kernel: u64, on_places: bool) -> Result<()> {
         let builder = Builder::before(op);
         // Tokens, the grid, the block, the cluster, shared memory, arguments and a stream.
         let segments = op.operand_segments();
@@ -166,15 +168,25 @@ impl<'c> RuntimeCalls<'_, 'c> {
                 ))
                 .with_help("split the computation into smaller ones"));
         }
-        for (&argument, position) in arguments.iter().zip(0..) {
-            let words = [builder.word(position), to_word(builder, argument)?];
-            self.glue.call(builder, "set_launch_argument", &words, &[]);
+        let words = arguments.iter().map(|&value| to_word(builder, value));
+        let mut words = words.collect::<Result<Vec<_>>>()?;
+        for &argument in arguments.iter().filter(|_| on_places) {
+            words.push(self.length(builder, argument)?);
+        }
+        for (word, position) in words.into_iter().zip(0..) {
+            let pair = [builder.word(position), word];
+            self.glue.call(builder, "set_launch_argument", &pair, &[]);
         }
         let shared = shared.copied().unwrap_or_else(|| builder.word(0));
         let values = [vec![builder.word(kernel)], shape, vec![shared]].concat();
         let words = values.into_iter().map(|value| to_word(builder, value));
         let words = words.collect::<Result<Vec<_>>>()?;
-        self.glue.call(builder, "launch", &words, &[]);
+        let launch = if on_places {
+            "launch_on_places"
+        } else {
+            "launch"
+        };
+        self.glue.call(builder, launch, &words, &[]);
         op.erase();
         Ok(())
     }
@@ -211,12 +223,4 @@ impl<'c> RuntimeCalls<'_, 'c> {
         let arguments = [ok, builder.word(message), count, first, second];
         self.glue.call(builder, "check", &arguments, &[]);
     }
-}
-
-fn synchronous(op: Operation<'_>) -> Result<()> {
-    let mut values = op.operands().into_iter().chain(op.results());
-    if values.any(|value| value.ty().to_string() == "!gpu.async.token") {
-        return Err(op.error(format!("`{}` with tokens is not supported", op.name())));
-    }
-    Ok(())
 }

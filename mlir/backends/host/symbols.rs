@@ -6,36 +6,64 @@ use drykiln_ir::{Attribute, Operation, Result};
 
 use crate::ops::{REQUIRE, callee};
 
+/// What a program may call and not define, each with the type that its declaration must have.
+const SUPPLIED: [(&str, &str); 9] = [
+    ("drykiln_print_memref", "(i64, i64, memref<*xi8>) -> ()"),
+    ("printClose", "() -> ()"),
+    ("printComma", "() -> ()"),
+    ("printF32", "(f32) -> ()"),
+    ("printF64", "(f64) -> ()"),
+    ("printI64", "(i64) -> ()"),
+    ("printNewline", "() -> ()"),
+    ("printOpen", "() -> ()"),
+    ("printU64", "(i64) -> ()"),
+];
+
 /// What the program's symbol `name` is called after [`rename`].
 pub(crate) fn private_name(name: &str) -> String {
     format!("program.{}", name.escape_default())
 }
 
-/// Renames all that `module` defines, and refuses a call of a function that it only declares.
-pub(crate) fn rename(module: Operation<'_>) -> Result<()> {
+fn is_declaration(op: Operation<'_>) -> bool {
+    op.name().ends_with(".func") && op.region(0).entry().is_none()
+}
+
+/// Renames all that `module` defines.
+pub(crate) fn rename(module: Operation<'_>) {
     let context = module.context();
-    let (mut defined, mut declared) = (HashSet::new(), HashSet::new());
-    for op in module.children() {
-        let Some(name) = op.symbol_name() else {
-            continue;
-        };
-        if op.regions().any(|region| region.entry().is_none()) && op.name().ends_with(".func") {
-            declared.insert(name);
-        } else {
+    let mut defined = HashSet::new();
+    for op in module.children().filter(|&op| !is_declaration(op)) {
+        if let Some(name) = op.symbol_name() {
             defined.insert(name);
             op.set_attribute("sym_name", Attribute::string(context, &private_name(name)));
         }
     }
     for op in module.walk() {
-        if let Some(name) = callee(op).filter(|&name| name != REQUIRE && declared.contains(name)) {
-            return Err(op.error(format!("`@{name}` is declared, but defined nowhere")));
-        }
         for (key, attribute) in op.attributes() {
-            if let Some(name) = attribute.as_symbol().filter(|name| defined.contains(name))
-                && attribute == Attribute::symbol(context, name)
+            if let Some(&[name]) = attribute.as_symbol_path().as_deref()
+                && defined.contains(name)
             {
                 op.set_attribute(key, Attribute::symbol(context, &private_name(name)));
             }
+        }
+    }
+}
+
+/// A library that called an undefined function would link, and then fail to load.
+pub(crate) fn refuse_undefined(module: Operation<'_>) -> Result<()> {
+    let mut undefined = HashSet::new();
+    for op in module.children().filter(|&op| is_declaration(op)) {
+        // With this, upstream would define the function, as a call of another that is undefined.
+        op.remove_attribute("llvm.emit_c_interface");
+        let name = op.symbol_name().unwrap_or_default();
+        let ty = op.attribute("function_type").map(|ty| ty.to_string());
+        if name != REQUIRE && !SUPPLIED.contains(&(name, &ty.unwrap_or_default())) {
+            undefined.insert(name);
+        }
+    }
+    for op in module.walk() {
+        if let Some(name) = callee(op).filter(|name| undefined.contains(name)) {
+            return Err(op.error(format!("`@{name}` is declared, but defined nowhere")));
         }
     }
     Ok(())

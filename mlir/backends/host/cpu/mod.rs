@@ -3,17 +3,22 @@
 //! It is the reference that devices are checked against, so it shares no code with their
 //! lowering. Like theirs, it ends in host functions whose results are each a fresh `gpu.alloc`.
 
-mod memrefs;
 mod tensors;
 
 use drykiln_backends::Dump;
-use drykiln_ir::{Module, Result};
+use drykiln_ir::{Builder, Module, Operation, Result};
 
-use crate::{guards, ops};
+use crate::{guards, memrefs, ops};
 
 /// Lowers a program on tensors, as it was parsed, to host functions that need no kernels.
 pub fn lower_to_cpu(module: &mut Module<'_>, dump: &mut Dump<'_>) -> Result<()> {
     module.run_pipeline("inline{default-pipeline=},symbol-dce")?;
+    // Upstream cannot add frees to a program that has its own. The runtime frees what is left.
+    let frees_nothing = !module
+        .operation()
+        .walk()
+        .iter()
+        .any(|op| op.is("memref.dealloc"));
     module.decompose_linalg()?;
     module.run_pipeline("linalg-generalize-named-ops")?;
     tensors::prepare(module.operation())?;
@@ -31,12 +36,37 @@ pub fn lower_to_cpu(module: &mut Module<'_>, dump: &mut Dump<'_>) -> Result<()> 
     memrefs::lower_expansions(module.operation())?;
     dump.after("bufferize", "mlir", || module.to_string());
 
-    module.run_pipeline(
-        "convert-linalg-to-loops,lower-affine,buffer-deallocation-pipeline,\
-         convert-bufferization-to-memref",
-    )?;
+    module.run_pipeline("convert-linalg-to-loops,lower-affine")?;
+    if frees_nothing {
+        module.run_pipeline("buffer-deallocation-pipeline,convert-bufferization-to-memref")?;
+    }
     guards::guard_accesses(module.operation());
-    memrefs::allocate_through_runtime(module.operation());
+    memrefs::lower_copies(module.operation())?;
+    allocate_through_runtime(module.operation());
     dump.after("loops", "mlir", || module.to_string());
     Ok(())
+}
+
+/// The runtime owns every buffer, so that it can free them when a call fails.
+fn allocate_through_runtime(module: Operation<'_>) {
+    for op in module.walk() {
+        match op.name() {
+            "memref.alloc" => {
+                let alloc = Builder::before(op).op("gpu.alloc").segment([]);
+                let alloc = op
+                    .operand_segments()
+                    .into_iter()
+                    .fold(alloc, |op, values| op.segment(values));
+                op.replace_with(&[alloc.result(op.result(0).ty()).value()]);
+            }
+            "memref.dealloc" => {
+                Builder::before(op)
+                    .op("gpu.dealloc")
+                    .operand(op.operand(0))
+                    .build();
+                op.erase();
+            }
+            _ => {}
+        }
+    }
 }

@@ -5,7 +5,7 @@ use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
 use crate::{guards::expanded_groups, ops::Ops};
 
 /// Upstream works an expanded size out by division, which is wrong for two dynamic sizes.
-pub(super) fn lower_expansions(module: Operation<'_>) -> Result<()> {
+pub(crate) fn lower_expansions(module: Operation<'_>) -> Result<()> {
     let is_wrong = |op: &Operation| op.is("memref.expand_shape") && op.operand_count() > 2;
     module
         .walk()
@@ -49,33 +49,16 @@ fn lower_expansion(op: Operation<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The runtime owns every buffer, so that it can free them when a call fails.
-pub(super) fn allocate_through_runtime(module: Operation<'_>) {
-    for op in module.walk() {
-        match op.name() {
-            "memref.alloc" => {
-                let alloc = Builder::before(op).op("gpu.alloc").segment([]);
-                let alloc = op
-                    .operand_segments()
-                    .into_iter()
-                    .fold(alloc, |op, values| op.segment(values));
-                op.replace_with(&[alloc.result(op.result(0).ty()).value()]);
-            }
-            "memref.dealloc" => {
-                Builder::before(op)
-                    .op("gpu.dealloc")
-                    .operand(op.operand(0))
-                    .build();
-                op.erase();
-            }
-            "memref.copy" if op.operands().iter().all(|memref| memref.ty().is_memref()) => {
-                let builder = Builder::before(op);
-                copy_by_loops(builder, op, &builder.sizes(op.operand(0)), &[]);
-                op.erase();
-            }
-            _ => {}
+pub(crate) fn lower_copies(module: Operation<'_>) -> Result<()> {
+    for op in module.walk().into_iter().filter(|op| op.is("memref.copy")) {
+        if !op.operands().iter().all(|memref| memref.ty().is_memref()) {
+            return Err(op.error("only ranked memrefs can be copied"));
         }
+        let builder = Builder::before(op);
+        copy_by_loops(builder, op, &builder.sizes(op.operand(0)), &[]);
+        op.erase();
     }
+    Ok(())
 }
 
 fn copy_by_loops<'c>(

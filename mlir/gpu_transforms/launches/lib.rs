@@ -1,0 +1,73 @@
+//! Programs whose kernels are written by hand, with `gpu.launch` or `gpu.launch_func`.
+//!
+//! They leave here as scheduled programs do: one `gpu.module` whose kernels take only flat buffers
+//! and scalars, and host functions that launch them in order. The difference is that the host's
+//! own memory may reach a kernel, which the module says with an attribute.
+//!
+//! This crate must not know of any backend, of LLVM IR, or of the runtime.
+
+#![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
+
+mod all_reduce;
+mod build;
+mod device;
+mod flatten;
+mod host;
+mod kernels;
+mod outline;
+mod parameters;
+
+use drykiln_ir::{Attribute, Module, Operation, Result};
+use drykiln_target::{Backend, Target};
+
+use crate::kernels::Kernels;
+
+/// On a module: a memref of its host code may be in the host's memory or in the device's, and the
+/// size of a buffer that is passed to a kernel covers all that the kernel may reach.
+const HOST_MEMORY: &str = "drykiln.host_memory";
+
+/// The first op that shows `module` to manage its own memory and kernels, if any does.
+pub fn first_handwritten_op<'c>(module: &Module<'c>) -> Option<Operation<'c>> {
+    // Frameworks leave an unused global, for a random seed, in programs on tensors.
+    let mut ops = module
+        .operation()
+        .walk()
+        .into_iter()
+        .filter(|op| !op.is("memref.global"));
+    ops.find(|op| matches!(op.dialect(), "gpu" | "memref") || op.is("vector.print"))
+}
+
+pub fn lower_launches(module: &mut Module<'_>, target: &Target) -> Result<()> {
+    host::check(module)?;
+    module.run_pipeline("inline{default-pipeline=}")?;
+    let top = module.operation();
+    top.set_attribute("gpu.container_module", Attribute::unit(top.context()));
+    top.set_attribute(HOST_MEMORY, Attribute::unit(top.context()));
+    host::drop_tokens(top)?;
+
+    let mut kernels = Kernels::gather(top)?;
+    for launch in top.walk().into_iter().filter(|op| op.is("gpu.launch")) {
+        outline::outline(launch, &mut kernels)?;
+    }
+    device::inline_calls(kernels.module);
+    parameters::lower(top, kernels.module)?;
+    host::simplify(top);
+    module.run_pipeline("symbol-dce,convert-linalg-to-loops,lower-affine")?;
+    gpu_modules(top).try_for_each(device::lower)?;
+    module.run_pipeline(
+        "gpu.module(convert-vector-to-scf,fold-memref-alias-ops,expand-strided-metadata,\
+         lower-affine)",
+    )?;
+    for function in gpu_modules(top).flat_map(Operation::children) {
+        flatten::hide_parameter_sizes(function);
+        // Vulkan has no pointers to make a view from.
+        if target.backend() == Backend::Spirv && function.is("gpu.func") {
+            flatten::flatten_accesses(function)?;
+        }
+    }
+    module.verify()
+}
+
+fn gpu_modules(top: Operation<'_>) -> impl Iterator<Item = Operation<'_>> {
+    top.children().filter(|op| op.is("gpu.module"))
+}
