@@ -80,6 +80,7 @@ impl<'c> Library<'c> {
         dump.after("host-calls", "mlir", || module.to_string());
         module.run_pipeline(TO_LLVM_DIALECT)?;
         refuse_leftovers(&module)?;
+        memrefs::store_booleans_as_bytes(module.operation());
         dump.after("host-llvm-dialect", "mlir", || module.to_string());
 
         let emitter = Emitter::new(self.context, computes, self.portability)?;

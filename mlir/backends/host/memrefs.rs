@@ -93,3 +93,14 @@ fn copy_by_loops<'c>(
     let bounds = [builder.index(0), size, builder.index(1)];
     builder.op("scf.for").operands(bounds).region(body).build();
 }
+
+/// In memory an `i1` is a byte of 0 or 1, and LLVM's store of one leaves the other bits open.
+pub(crate) fn store_booleans_as_bytes(module: Operation<'_>) {
+    for store in module.walk().into_iter().filter(|op| op.is("llvm.store")) {
+        let value = store.operand(0);
+        if value.ty().int_width() == Some(1) {
+            let byte = Type::int(store.context(), 8);
+            store.set_operand(0, Builder::before(store).unary("llvm.zext", value, byte));
+        }
+    }
+}
