@@ -14,6 +14,10 @@ const OPTIONS: &[&CStr] = &[
     c"-nvvm-reflect-add=__CUDA_PREC_DIV=1",
     #[cfg(feature = "nvptx")]
     c"-nvvm-reflect-add=__CUDA_PREC_SQRT=1",
+    // Working from both ends, AMD's scheduler hoists the LDS reads of an unrolled tile until it
+    // has no registers left, and then spills.
+    #[cfg(feature = "amdgpu")]
+    c"-misched-prera-direction=topdown",
 ];
 
 /// Initialises the LLVM targets that this build holds, and no others.
@@ -41,6 +45,15 @@ pub fn initialize() {
             LLVMInitializeNVPTXTarget,
             LLVMInitializeNVPTXTargetMC,
             LLVMInitializeNVPTXAsmPrinter
+        );
+        #[cfg(feature = "amdgpu")]
+        initialize!(
+            LLVMInitializeAMDGPUTargetInfo,
+            LLVMInitializeAMDGPUTarget,
+            LLVMInitializeAMDGPUTargetMC,
+            LLVMInitializeAMDGPUAsmPrinter,
+            // For inline assembly.
+            LLVMInitializeAMDGPUAsmParser
         );
         set_options();
     });

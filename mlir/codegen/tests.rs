@@ -76,4 +76,6 @@ fn only_configured_targets_exist() {
     assert!(Machine::new("aarch64-unknown-linux-gnu", "", "").is_err());
     let nvptx = Machine::new("nvptx64-nvidia-cuda", "sm_80", "");
     assert_eq!(nvptx.is_ok(), cfg!(feature = "nvptx"));
+    let amdgpu = Machine::new("amdgcn-amd-amdhsa", "gfx942", "");
+    assert_eq!(amdgpu.is_ok(), cfg!(feature = "amdgpu"));
 }

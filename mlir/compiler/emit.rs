@@ -58,6 +58,7 @@ impl Emit {
     pub fn all_for(platform: Platform) -> &'static [Self] {
         match platform.target().map(|target| target.backend()) {
             Some(Backend::Nvptx) => &[Self::Ptx, Self::Cubin, Self::Fatbin, Self::Llvm, Self::Mlir],
+            Some(Backend::Amdgpu) => &[Self::Hsaco, Self::Llvm, Self::Mlir],
             Some(Backend::Spirv) => &[Self::Spirv, Self::Mlir],
             None => &[Self::Mlir],
         }
@@ -118,9 +119,9 @@ impl Emit {
                 }
                 _ => files.extend(compiled.binaries.into_iter().filter_map(|binary| {
                     match (self, binary.format) {
-                        (Self::Ptx, Format::Ptx) | (Self::Cubin, Format::Cubin) => {
-                            Some(file(&[target], binary.data))
-                        }
+                        (Self::Ptx, Format::Ptx)
+                        | (Self::Cubin, Format::Cubin)
+                        | (Self::Hsaco, Format::Hsaco) => Some(file(&[target], binary.data)),
                         (Self::Spirv, Format::Spirv) => {
                             Some(file(&[&binary.module, target], binary.data))
                         }

@@ -51,6 +51,10 @@ fn backend(target: &Target) -> Option<Box<dyn Backend>> {
         target::Backend::Nvptx => Some(Box::new(drykiln_nvptx::Nvptx::default())),
         #[cfg(not(feature = "nvptx"))]
         target::Backend::Nvptx => None,
+        #[cfg(feature = "amdgpu")]
+        target::Backend::Amdgpu => Some(Box::new(drykiln_amdgpu::Amdgpu)),
+        #[cfg(not(feature = "amdgpu"))]
+        target::Backend::Amdgpu => None,
         #[cfg(feature = "spirv")]
         target::Backend::Spirv => Some(Box::new(drykiln_spirv::Spirv)),
         #[cfg(not(feature = "spirv"))]
@@ -87,6 +91,7 @@ mod tests {
     fn a_known_target_is_built_or_left_out_and_never_unknown() {
         for (name, built) in [
             ("sm_80", cfg!(feature = "nvptx")),
+            ("gfx942", cfg!(feature = "amdgpu")),
             ("vulkan", cfg!(feature = "spirv")),
         ] {
             assert_eq!(

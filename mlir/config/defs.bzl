@@ -2,16 +2,12 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 
-# The names that the flag accepts.
-BACKEND_NAMES = ["nvptx", "amdgpu", "spirv"]
-
-# Those that have a backend in //mlir/backends.
-BACKENDS = ["nvptx", "spirv"]
+BACKENDS = ["nvptx", "amdgpu", "spirv"]
 
 def _backends_flag(ctx):
     for name in ctx.build_setting_value:
-        if name not in BACKEND_NAMES:
-            fail("--//mlir:backends takes a list of %s, not '%s'" % (", ".join(BACKEND_NAMES), name))
+        if name not in BACKENDS:
+            fail("--//mlir:backends takes a list of %s, not '%s'" % (", ".join(BACKENDS), name))
     return BuildSettingInfo(value = [name for name in BACKENDS if name in ctx.build_setting_value])
 
 backends_flag = rule(_backends_flag, build_setting = config.string_list(flag = True))

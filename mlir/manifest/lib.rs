@@ -89,6 +89,7 @@ pub struct Binary {
 pub enum Format {
     Ptx,
     Cubin,
+    Hsaco,
     Spirv,
     /// A format from a later compiler, which no device of this runtime loads.
     #[serde(other)]

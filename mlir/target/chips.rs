@@ -52,6 +52,11 @@ pub(crate) const ALL: &[Target] = &[
         99,
         48,
     ),
+    amd("gfx90a", "AMD CDNA 2 (MI200)", 64, 64, 104),
+    amd("gfx942", "AMD CDNA 3 (MI300)", 64, 64, 304),
+    amd("gfx950", "AMD CDNA 4 (MI350)", 64, 160, 256),
+    amd("gfx1100", "AMD RDNA 3 (RX 7900)", 32, 64, 96),
+    amd("gfx1201", "AMD RDNA 4 (RX 9070)", 32, 64, 64),
     VULKAN,
     Target {
         name: "vulkan-minimal",
@@ -108,6 +113,32 @@ const fn nvidia(
         },
         processor: Processor::Gpu,
         subgroup_size: 32,
+        multiprocessors,
+        all_scalar_widths: true,
+    }
+}
+
+const fn amd(
+    name: &'static str,
+    description: &'static str,
+    wave_size: u32,
+    shared_kib: u32,
+    multiprocessors: u32,
+) -> Target {
+    Target {
+        name,
+        backend: Backend::Amdgpu,
+        description,
+        limits: Limits {
+            threads_per_block: 1024,
+            static_shared_bytes: shared_kib * KIB,
+            shared_bytes: shared_kib * KIB,
+            // A dispatch counts the threads along each side in 32 bits.
+            grid: [u32::MAX / 1024, 65535, 65535],
+            offset_bits: 64,
+        },
+        processor: Processor::Gpu,
+        subgroup_size: wave_size,
         multiprocessors,
         all_scalar_widths: true,
     }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod chips;
+mod modes;
 
 use std::{fmt, str::FromStr};
 
@@ -13,6 +14,7 @@ use std::{fmt, str::FromStr};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Backend {
     Nvptx,
+    Amdgpu,
     Spirv,
 }
 
@@ -21,6 +23,7 @@ impl Backend {
     pub fn name(self) -> &'static str {
         match self {
             Self::Nvptx => "nvptx",
+            Self::Amdgpu => "amdgpu",
             Self::Spirv => "spirv",
         }
     }
@@ -71,7 +74,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// Every known target, whether or not this build holds its backend.
+    /// Every known target, whether or not this build holds its backend. None has modes.
     pub fn all() -> impl Iterator<Item = Self> {
         chips::ALL.iter().copied()
     }
@@ -119,8 +122,10 @@ impl FromStr for Target {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Self, UnknownTarget> {
+        let sorted = modes::sorted(name);
         Self::all()
-            .find(|target| target.name == name)
+            .chain(Self::with_modes())
+            .find(|target| target.name == sorted)
             .ok_or_else(|| UnknownTarget {
                 name: name.to_owned(),
                 nearest: nearest(&name.to_lowercase()).name,
@@ -139,7 +144,13 @@ fn nearest(name: &str) -> Target {
         let numeric = number.map(|n| target.compute_capability().unwrap_or(u32::MAX).abs_diff(n));
         (numeric, strsim::damerau_levenshtein(name, target.name))
     };
-    Target::all().min_by_key(distance).unwrap_or(chips::ALL[0])
+    let chip = name.split(':').next();
+    let same_chip = Target::all().chain(Target::with_modes());
+    let same_chip = same_chip.filter(|target| Some(target.chip()) == chip);
+    let nearest = same_chip
+        .min_by_key(distance)
+        .or_else(|| Target::all().min_by_key(distance));
+    nearest.unwrap_or(chips::ALL[0])
 }
 
 #[cfg(test)]

@@ -57,6 +57,8 @@ def test_the_serializer_reaches_no_driver():
     [
         ("HAS_NVPTX", "//mlir/backends/nvptx:"),
         ("HAS_NVPTX", "@sdk//:llvm_nvptx"),
+        ("HAS_AMDGPU", "//mlir/backends/amdgpu:"),
+        ("HAS_AMDGPU", "@sdk//:llvm_amdgpu"),
         ("HAS_SPIRV", "//mlir/backends/spirv:"),
     ],
 )

@@ -52,10 +52,14 @@ def test_only_the_compiler_holds_llvm_and_none_exports_it(binary):
 def test_only_the_configured_code_generators_are_linked():
     symbols = examine("NM", "--defined-only", "DRYKILN")
     linked = set(re.findall(r"_ZTVN4llvm\d+([A-Z]\w*)TargetMachineE$", symbols, re.MULTILINE))
-    assert linked == {"X86"} | ({"NVPTX"} if HAS_NVPTX else set())
+    amd = {"AMDGPU", "GCN", "R600"} if "HAS_AMDGPU" in os.environ else set()
+    assert linked == {"X86"} | ({"NVPTX"} if HAS_NVPTX else set()) | amd
 
 
-@pytest.mark.parametrize(("variable", "target"), [("HAS_NVPTX", "sm_80"), ("HAS_SPIRV", "vulkan")])
+@pytest.mark.parametrize(
+    ("variable", "target"),
+    [("HAS_NVPTX", "sm_80"), ("HAS_AMDGPU", "gfx942"), ("HAS_SPIRV", "vulkan")],
+)
 def test_a_backend_is_listed_and_usable_only_when_asked_for(variable, target, tmp_path):
     built = variable in os.environ
     assert (target in drykiln("targets").stdout.split()) == built

@@ -16,6 +16,7 @@ import pytest
         ("llvm", "sm_90a", r"add\.sm_90a\.ll", b"nvptx64"),
         ("cubin", "sm_80", r"add\.sm_80\.cubin", b"\x7fELF"),
         ("fatbin", "sm_80", r"add\.fatbin", b"\x50\xed\x55\xba"),
+        ("hsaco", "gfx942", r"add\.gfx942\.hsaco", b"amdgcn-amd-amdhsa--gfx942"),
         ("spirv", "vulkan", r"add\.main_\w+\.vulkan\.spv", b"\x03\x02\x23\x07"),
         ("mlir", "vulkan", r"add\.vulkan\.mlir", b"gpu.launch_func"),
     ],

@@ -1,0 +1,99 @@
+//! The AMD backend: from a `gpu.module` to a code object, or hsaco.
+//!
+//! It must not know of other backends or of a driver, and needs no ROCm on the host.
+
+mod code_object;
+mod libraries;
+#[cfg(test)]
+mod tests;
+
+use drykiln_backends::{Backend, Compiled, Dump, Options};
+use drykiln_codegen::{Codegen, Machine};
+use drykiln_ir::{Builder, FloatKind, Module, Operation, Result};
+use drykiln_manifest::{Binary, Format};
+use drykiln_target::Target;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Amdgpu;
+
+impl Backend for Amdgpu {
+    fn stages(&self) -> &'static [&'static str] {
+        &["prepare", "rocdl", "llvm", "optimize"]
+    }
+
+    fn compile(
+        &self,
+        gpu_module: Operation<'_>,
+        target: &Target,
+        options: &Options,
+        dump: &mut Dump<'_>,
+    ) -> Result<Compiled> {
+        let mut kernels = drykiln_llvm_gpu::records(gpu_module, target)?;
+
+        let (mut module, copy) = drykiln_backends::isolate(gpu_module);
+        copy.walk().into_iter().for_each(widen_bf16);
+        drykiln_llvm_gpu::prepare(copy, target, "llvm.amdgcn.endpgm")?;
+        dump.after("prepare", "mlir", || module.to_string());
+
+        convert_to_rocdl(&mut module, target)?;
+        dump.after("rocdl", "mlir", || module.to_string());
+
+        let codegen = Codegen::new(module.context(), machine(target)?);
+        let mut unit = codegen.translate(module.operation())?;
+        libraries::link(&codegen, &mut unit, target)?;
+        drykiln_llvm_gpu::check_resolved(&module, unit.undefined_functions())?;
+        dump.after("llvm", "ll", || unit.to_string());
+
+        unit.optimize("default<O3>")?;
+        dump.after("optimize", "ll", || unit.to_string());
+        let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());
+
+        let hsaco = code_object::link(&unit.into_object()?)?;
+        code_object::read_usage(&hsaco, &mut kernels)?;
+        Ok(Compiled {
+            kernels,
+            binaries: vec![Binary {
+                module: gpu_module.symbol_name().unwrap_or_default().to_owned(),
+                format: Format::Hsaco,
+                data: hsaco,
+            }],
+            llvm_ir,
+        })
+    }
+}
+
+/// Upstream converts every math op on bf16 but these two.
+fn widen_bf16(op: Operation<'_>) {
+    let is_missed = matches!(op.name(), "math.exp" | "math.log");
+    if is_missed && op.operand(0).ty().float_kind() == Some(FloatKind::BF16) {
+        let builder = Builder::before(op);
+        let result = drykiln_llvm_gpu::in_f32(builder, op.operand(0), |x| {
+            builder.op(op.name()).operand(x).result(x.ty()).value()
+        });
+        op.replace_with(&[result]);
+    }
+}
+
+fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
+    drykiln_bridge_rocdl::register(module.context());
+    module.run_pipeline(&format!(
+        "gpu.module(\
+         lower-affine,\
+         convert-scf-to-cf,\
+         convert-gpu-to-rocdl{{chipset={} use-bare-ptr-memref-call-conv}},\
+         reconcile-unrealized-casts)",
+        target.chip()
+    ))?;
+    drykiln_llvm_gpu::finish(module, target, "rocdl")
+}
+
+/// A mode that the target leaves out gives code that runs with it on or off.
+fn machine(target: &Target) -> Result<Machine> {
+    let sign = |is_on| if is_on { '+' } else { '-' };
+    let modes = target
+        .modes()
+        .map(|(mode, is_on)| format!("{}{mode}", sign(is_on)));
+    let mut features = vec![format!("+wavefrontsize{}", target.subgroup_size)];
+    features.extend(modes);
+    Machine::new("amdgcn-amd-amdhsa", target.chip(), &features.join(","))
+}
