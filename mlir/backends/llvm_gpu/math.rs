@@ -45,6 +45,10 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
     if matches!(op.name(), "math.ipowi" | "math.fpowi") {
         return power::lower(op);
     }
+    if matches!(op.name(), "arith.fptosi" | "arith.fptoui") {
+        convert_to_bit_by_way_of_word(op);
+        return Ok(());
+    }
     if let Some((name, extra)) = intrinsic_for(op.name()) {
         let builder = Builder::before(op);
         let constant = |width, value| builder.int(Type::int(op.context(), width), value);
@@ -58,6 +62,26 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
         op.replace_with(&call.results());
     }
     Ok(())
+}
+
+/// LLVM's NVPTX backend converts a float straight to `i1` by testing it for zero, the wrong way.
+fn convert_to_bit_by_way_of_word(op: Operation<'_>) {
+    let bit = op.result(0).ty();
+    if bit.element().int_width() != Some(1) {
+        return;
+    }
+    let word = Type::int(op.context(), 32);
+    let lanes = bit
+        .shape()
+        .map(|shape| shape.into_iter().flatten().collect::<Vec<_>>());
+    let word = lanes.map_or(word, |lanes| Type::vector(&lanes, word));
+    let builder = Builder::before(op);
+    let wide = builder
+        .op(op.name())
+        .operand(op.operand(0))
+        .result(word)
+        .value();
+    op.replace_with(&[builder.op("arith.trunci").operand(wide).result(bit).value()]);
 }
 
 /// Calls an LLVM intrinsic. An overloaded one is named without its types.

@@ -22,7 +22,12 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
     let select = |condition, yes, no| arithmetic(builder, "arith.select", &[condition, yes, no]);
     let zero = builder.int(exponent.ty(), 0);
     let negated = arithmetic(builder, "arith.subi", &[zero, exponent]);
-    let magnitude = select(is_negative, negated, exponent);
+    let mut magnitude = select(is_negative, negated, exponent);
+    if exponent.ty().int_width() == Some(1) {
+        // Shifting an `i1` by one gives poison.
+        let widen = builder.op("arith.extui").operand(magnitude);
+        magnitude = widen.result(Type::int(op.context(), 32)).value();
+    }
 
     let result = if op.is("math.fpowi") {
         in_f32(builder, base, |base| {

@@ -3,6 +3,7 @@
 //! It must not know of other backends, of a driver, or of where the toolkit lives.
 
 mod assemble;
+mod comparisons;
 mod lines;
 mod llvm;
 mod nvvm;
@@ -61,6 +62,7 @@ impl Backend for Nvptx<'_> {
         dump.after("llvm", "ll", || unit.to_string());
 
         unit.optimize(llvm::PIPELINE)?;
+        comparisons::widen(&mut unit)?;
         dump.after("optimize", "ll", || unit.to_string());
         let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());
 

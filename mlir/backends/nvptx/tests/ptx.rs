@@ -91,6 +91,30 @@ fn exact_math_needs_no_library_on_any_type() {
 }
 
 #[test]
+fn signed_comparisons_of_packed_bytes_see_their_signs() {
+    let load = |name| format!("%{name}4 = vector.load %{name}s[%i] : memref<?xi8>, vector<4xi8> ");
+    let extract = |name| format!("%{name} = vector.extract %{name}4[1] : i8 from vector<4xi8> ");
+    let inputs = ["a", "b"].map(|name| load(name) + &extract(name)).concat();
+    for comparison in [
+        "%c = arith.cmpi sle, %a, %b : i8 %r = arith.extui %c : i1 to i32",
+        // The optimiser narrows this one.
+        "%x = arith.extsi %a : i8 to i32 %y = arith.extsi %b : i8 to i32
+         %c = arith.cmpi sgt, %x, %y : i32 %r = arith.extui %c : i1 to i32",
+        "%cs = arith.cmpi slt, %a4, %b4 : vector<4xi8>
+         %rs = arith.extui %cs : vector<4xi1> to vector<4xi8>
+         %r = llvm.bitcast %rs : vector<4xi8> to i32",
+        "%r = llvm.call_intrinsic \"llvm.scmp\"(%a, %b) : (i8, i8) -> i32",
+    ] {
+        let ptx = ptx(&kernel(
+            "(%as: memref<?xi8>, %bs: memref<?xi8>, %out: memref<?xi32>)",
+            &format!("{inputs} {comparison} memref.store %r, %out[%i] : memref<?xi32>"),
+        ));
+        // A selector of 0x777n fills with zeros, and one of 0x9991 with the sign of byte 1.
+        assert!(ptx.contains("0x9991") && !ptx.contains("0x777"), "{ptx}");
+    }
+}
+
+#[test]
 fn a_failed_assert_stores_its_number_and_exits() {
     let body = "%zero = arith.constant 0 : i32
                 %ok = arith.cmpi sgt, %n, %zero : i32
