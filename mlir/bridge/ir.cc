@@ -8,8 +8,7 @@
 
 using namespace mlir;
 
-Operation *drykiln::parse_module(MLIRContext *context,
-                                 rust::Slice<const uint8_t> source,
+Operation *drykiln::parse_module(MLIRContext *context, rust::Slice<const uint8_t> source,
                                  rust::Str name) {
   // Text needs a zero after its end, and bytecode needs the alignment of its
   // resources, so parse a copy that has both.
@@ -43,8 +42,7 @@ bool drykiln::scalar_bits(const AttributeStorage *attribute, uint64_t &bits) {
   return true;
 }
 
-rust::Slice<const uint8_t>
-drykiln::dense_data(const AttributeStorage *attribute) {
+rust::Slice<const uint8_t> drykiln::dense_data(const AttributeStorage *attribute) {
   ArrayRef<char> data;
   if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(Attribute(attribute)))
     data = dense.getRawData();
@@ -54,8 +52,7 @@ drykiln::dense_data(const AttributeStorage *attribute) {
   return {reinterpret_cast<const uint8_t *>(data.data()), data.size()};
 }
 
-const AttributeStorage *
-drykiln::dense_element(const AttributeStorage *attribute, uint64_t index) {
+const AttributeStorage *drykiln::dense_element(const AttributeStorage *attribute, uint64_t index) {
   auto dense = cast<DenseElementsAttr>(Attribute(attribute));
   return (*(dense.value_begin<Attribute>() + index)).getImpl();
 }
