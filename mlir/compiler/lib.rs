@@ -55,15 +55,16 @@ impl Compilation<'_> {
     /// A shared library with a variant for each platform.
     pub fn library(self) -> Result<Vec<u8>> {
         let portability = self.portability;
-        self.run(Assemble::IfAvailable, |stages, platforms| {
+        let objects = self.run(Assemble::IfAvailable, |stages, platforms| {
             let entries = stages.entries();
             let mut library = Library::new(stages.context(), entries, portability);
             for &platform in platforms {
                 let (module, variant) = stages.variant(platform)?;
                 stages.dumping(platform, |dump| library.add(module, variant, dump))?;
             }
-            library.link()
-        })
+            library.finish()
+        });
+        objects?.link()
     }
 
     /// The manifest that [`Self::library`] would write, less the host functions.

@@ -182,3 +182,32 @@ fn way_to_linalg(dialect: &str) -> &'static str {
         _ => "lower it first to the linalg, tensor, arith and math dialects",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytecode_gives_the_entries_that_its_text_does() {
+        let text = "
+            func.func @helper(%m: memref<f32>) { return }
+            func.func @main(%x: tensor<?x3xbf16>, %n: index) -> index {
+              %m = memref.alloca() : memref<f32>
+              call @helper(%m) : (memref<f32>) -> ()
+              return %n : index
+            }";
+        let context = Context::new();
+        let bytecode = Module::parse(&context, text, "in.mlir")
+            .unwrap()
+            .to_bytecode();
+        for bytes in [text.into(), bytecode] {
+            let program = Program::parse(&context, &Source::new("in", bytes)).unwrap();
+            let [main] = &program.entries[..] else {
+                panic!("{:?}", program.entries);
+            };
+            let types = main.arguments.iter().chain(&main.results);
+            let types: Vec<_> = types.map(Type::to_string).collect();
+            assert_eq!(types, ["tensor<?x3xbf16>", "index", "index"]);
+        }
+    }
+}

@@ -28,6 +28,7 @@ use drykiln_manifest::{Entry, Manifest, Variant};
 
 pub use cpu::lower_to_cpu;
 pub use emit::Portability;
+pub use link::Objects;
 
 use crate::{emit::Emitter, glue::Glue, pool::Pool, runtime_calls::RuntimeCalls};
 
@@ -125,13 +126,13 @@ impl<'c> Library<'c> {
         calls.lower_checks(top)
     }
 
-    /// The library's bytes, which depend on nothing but what was added.
-    pub fn link(mut self) -> Result<Vec<u8>> {
+    /// Gives up the IR, so that its constants need not take memory during the link.
+    pub fn finish(mut self) -> Result<Objects> {
         let needed = link::undefined_symbols(&self.objects)?;
         let emitter = Emitter::new(self.context, true, self.portability)?;
         self.objects.extend(emitter.support(&needed)?);
         let manifest = Manifest::new(self.entries, self.variants);
-        link::link(self.objects, self.pool.into_bytes(), &manifest)
+        Objects::new(&self.objects, self.pool.into_bytes(), &manifest)
     }
 }
 

@@ -25,21 +25,30 @@ const OPTIONS: &[&str] = &[
     "-zlrodata-after-bss",
 ];
 
-pub(crate) fn link(objects: Vec<Vec<u8>>, pool: Vec<u8>, manifest: &Manifest) -> Result<Vec<u8>> {
-    // lld records a need for libm only if it is given a library of that name. An empty one will do.
-    let mut libm = Linker::new()?;
-    libm.add(|file| write(&empty_object(), file))?;
-    let libm = libm.link(&["-shared", "--soname=libm.so.6"])?;
+/// The parts of a library, ready to link.
+pub struct Objects(Linker);
 
-    let mut linker = Linker::new()?;
-    for bytes in objects.iter().chain([&libm]) {
-        linker.add(|file| file.write_all(bytes))?;
+impl Objects {
+    pub(crate) fn new(code: &[Vec<u8>], pool: Vec<u8>, manifest: &Manifest) -> Result<Self> {
+        // lld records a need for libm only if it is given a library of that name, empty or not.
+        let mut libm = Linker::new()?;
+        libm.add(|file| write(&empty_object(), file))?;
+        let libm = libm.link(&["-shared", "--soname=libm.so.6"])?;
+
+        let mut linker = Linker::new()?;
+        for bytes in code.iter().chain([&libm]) {
+            linker.add(|file| file.write_all(bytes))?;
+        }
+        linker.add(|file| write(&data_object(pool, manifest), file))?;
+        Ok(Self(linker))
     }
-    let data = data_object(pool, manifest);
-    linker.add(move |file| write(&data, file))?;
-    let library = linker.link(OPTIONS)?;
-    refuse_compiler_runtime(&library)?;
-    Ok(library)
+
+    /// The library's bytes, which depend on nothing but what went into it.
+    pub fn link(self) -> Result<Vec<u8>> {
+        let library = self.0.link(OPTIONS)?;
+        refuse_compiler_runtime(&library)?;
+        Ok(library)
+    }
 }
 
 fn empty_object() -> Object<'static> {

@@ -99,8 +99,10 @@ pub(crate) fn store_booleans_as_bytes(module: Operation<'_>) {
     for store in module.walk().into_iter().filter(|op| op.is("llvm.store")) {
         let value = store.operand(0);
         if value.ty().int_width() == Some(1) {
-            let byte = Type::int(store.context(), 8);
-            store.set_operand(0, Builder::before(store).unary("llvm.zext", value, byte));
+            let (builder, byte) = (Builder::before(store), Type::int(store.context(), 8));
+            // Even a poison value, as from a conversion out of range, must give 0 or 1.
+            let value = builder.unary("llvm.freeze", value, value.ty());
+            store.set_operand(0, builder.unary("llvm.zext", value, byte));
         }
     }
 }
