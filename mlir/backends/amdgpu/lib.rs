@@ -7,9 +7,9 @@ mod libraries;
 #[cfg(test)]
 mod tests;
 
-use drykiln_backends::{Backend, Compiled, Dump, Options};
+use drykiln_backends::{Backend, Compiled, Dump, GpuFunc, Options};
 use drykiln_codegen::{Codegen, Machine};
-use drykiln_ir::{Builder, FloatKind, Module, Operation, Result};
+use drykiln_ir::{Attribute, Builder, FloatKind, Module, Operation, Result};
 use drykiln_manifest::{Binary, Format};
 use drykiln_target::Target;
 
@@ -31,6 +31,7 @@ impl Backend for Amdgpu {
         let mut kernels = drykiln_llvm_gpu::records(gpu_module, target)?;
 
         let (mut module, copy) = drykiln_backends::isolate(gpu_module);
+        allow_any_block(copy, target);
         copy.walk().into_iter().for_each(widen_bf16);
         drykiln_llvm_gpu::prepare(copy, target, "llvm.amdgcn.endpgm")?;
         dump.after("prepare", "mlir", || module.to_string());
@@ -62,6 +63,18 @@ impl Backend for Amdgpu {
     }
 }
 
+/// Upstream would compile a kernel whose block is not known for at most 256 threads.
+fn allow_any_block(gpu_module: Operation<'_>, target: &Target) {
+    let most = Attribute::i64(gpu_module.context(), target.limits.threads_per_block.into());
+    for kernel in GpuFunc::all_in(gpu_module) {
+        if kernel.block().is_none() {
+            kernel
+                .0
+                .set_attribute("rocdl.max_flat_work_group_size", most);
+        }
+    }
+}
+
 /// Upstream converts every math op on bf16 but these two.
 fn widen_bf16(op: Operation<'_>) {
     let is_missed = matches!(op.name(), "math.exp" | "math.log");
@@ -80,7 +93,7 @@ fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
         "gpu.module(\
          lower-affine,\
          convert-scf-to-cf,\
-         convert-gpu-to-rocdl{{chipset={} use-bare-ptr-memref-call-conv}},\
+         convert-gpu-to-rocdl{{chipset={} runtime=HIP use-bare-ptr-memref-call-conv}},\
          reconcile-unrealized-casts)",
         target.chip()
     ))?;

@@ -122,6 +122,22 @@ fn a_failed_assert_stores_to_the_status_word() {
 }
 
 #[test]
+fn a_hand_written_kernel_may_print_and_take_any_block() {
+    let source = r#"gpu.module @kernels { gpu.func @k() kernel {
+        %n = gpu.block_dim x
+        gpu.printf "%ld threads", %n : index
+        gpu.return } }"#;
+    let hsaco = &hsaco(source, "gfx942").binaries[0].data;
+    // In MessagePack, 0xcd starts a big-endian number of 16 bits.
+    for part in [
+        &b".max_flat_workgroup_size\xcd\x04\x00"[..],
+        b"hidden_hostcall_buffer",
+    ] {
+        assert!(hsaco.windows(part.len()).any(|window| window == part));
+    }
+}
+
+#[test]
 fn what_cannot_run_is_a_located_error() {
     let error = |source: &str| {
         let compiled = compile(Amdgpu, source, "gfx942", Assemble::IfAvailable);
