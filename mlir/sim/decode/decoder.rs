@@ -6,7 +6,7 @@ use super::{
     symbols::Locals,
 };
 use crate::{
-    exec::{Mask, Reg, Routine, Row, Value, Work, each_lane},
+    exec::{Context, Mask, Outcome, Reg, Routine, Row, Value, Work, each_lane},
     isa,
     ptx::{Function, Instruction, Operand, Space, Type},
 };
@@ -144,7 +144,10 @@ impl<'a> Decoder<'a> {
     }
 
     /// Adds to what the instruction does.
-    pub fn emit(&mut self, routine: impl Work) {
+    pub fn emit(
+        &mut self,
+        routine: impl Fn(&mut Context, Mask) -> Outcome + Send + Sync + 'static,
+    ) {
         self.routines.push(Routine::new(routine));
     }
 
@@ -162,7 +165,7 @@ impl<'a> Decoder<'a> {
     ) {
         self.emit_vectorised(
             #[inline(always)]
-            move |cx, lanes| {
+            move |cx, lanes, _| {
                 let registers = &mut cx.registers;
                 let (a, b, c) = (
                     registers.rows::<A>(a),

@@ -1,8 +1,6 @@
 //! Turns a warp's addresses into checked offsets, and moves the data.
 
-use super::{
-    ALL_LANES, Context, Mask, Outcome, Reg, Row, Trap, Value, each_lane, mask_of, per_lane,
-};
+use super::{ALL_LANES, Context, Mask, Outcome, Reg, Row, Trap, Value, each_lane, mask_of};
 use crate::{
     FaultKind,
     memory::{
@@ -96,7 +94,7 @@ impl Span<'_> {
     }
 
     #[inline(always)]
-    fn has_stride(&self, stride: u32) -> bool {
+    pub fn has_stride(&self, stride: u32) -> bool {
         let expected = |lane| self.offsets[0].wrapping_add(lane as u32 * stride);
         (0..32).fold(0, |errors, l| errors | (self.offsets[l] ^ expected(l))) == 0
     }
@@ -262,21 +260,6 @@ impl<'a> Context<'a> {
         self.actor.trap(FaultKind::OutOfBounds, lane, message)
     }
 
-    /// `T` is as wide as the span. Lanes outside the span get some other lane's value.
-    #[inline(always)]
-    pub fn load<T: Plain + Default>(&mut self, span: &Span) -> Outcome<[T; 32]> {
-        if self.block.is_observed {
-            self.observe_read(span)?;
-        }
-        Ok(if span.has_stride(span.width) {
-            span.bytes.read(span.offset(0))
-        } else if span.has_stride(0) {
-            [span.bytes.read(span.offset(0)); 32]
-        } else {
-            per_lane(|lane| span.bytes.read(span.offset(lane)))
-        })
-    }
-
     /// `T` is as wide as the span. Of lanes that write one address, the last wins.
     #[inline(always)]
     pub fn store<T: Plain>(&mut self, span: &Span, values: &[T; 32]) -> Outcome {
@@ -289,6 +272,8 @@ impl<'a> Context<'a> {
         }
         if span.lanes == ALL_LANES && span.has_stride(span.width) {
             span.bytes.write(span.offset(0), *values);
+        } else if span.lanes == ALL_LANES {
+            span.bytes.scatter(&span.offsets, values);
         } else {
             each_lane(span.lanes).for_each(|l| span.bytes.write(span.offset(l), values[l]));
         }

@@ -19,6 +19,7 @@ pub use access::{Access, Address, Addresses, Region, Span};
 pub use barrier::{Arrival, BARRIERS};
 pub use context::{Actor, Context, Outcome, Trap, Wait};
 pub use grid::Grid;
+pub(crate) use registers::lane_table;
 pub use registers::{
     ALL_LANES, Mask, Reg, Registers, Row, Slot, Value, each_lane, has_lane, mask_of, per_lane,
 };

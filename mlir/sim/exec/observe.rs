@@ -15,12 +15,10 @@ impl<'a> Context<'a> {
         if let Some(counters) = self.block.counters.get_mut(self.actor.site as usize) {
             counters.instructions += 1;
         }
-        let Some(sanitizer) = self.block.sanitizer.as_mut().filter(|_| active != 0) else {
+        if self.block.sanitizer.is_none() || active == 0 {
             return Ok(());
-        };
-        if step.members.is_some() {
-            sanitizer.clocks.synchronise_warp(self.actor.warp);
         }
+        self.observe_members(step);
         if self.warp.products.is_empty() {
             return Ok(());
         }
@@ -35,6 +33,16 @@ impl<'a> Context<'a> {
         let message = format!("the result of the wgmma at {producer} is used before its wait");
         let lane = active.trailing_zeros() as usize;
         Err(self.actor.trap(FaultKind::MissingWait, lane, message))
+    }
+
+    /// A warp-wide instruction is taken to order its lanes' accesses, both before and after it.
+    #[inline(always)]
+    pub fn observe_members(&mut self, step: &Step) {
+        if step.members.is_some()
+            && let Some(sanitizer) = &mut self.block.sanitizer
+        {
+            sanitizer.clocks.synchronise_warp(self.actor.warp);
+        }
     }
 
     pub fn count(&mut self, span: &Span) {
@@ -53,31 +61,49 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_read(&mut self, span: &Span) -> Outcome {
-        let (party, width) = (self.party(span.access), span.width as usize);
+        // The common widths get loops of their own.
+        match span.width {
+            4 => self.check_read_of(span, 4),
+            16 => self.check_read_of(span, 16),
+            width => self.check_read_of(span, width as usize),
+        }
+    }
+
+    #[inline(always)]
+    fn check_read_of(&mut self, span: &Span, width: usize) -> Outcome {
+        let party = self.party(span.access);
         match span.region {
-            Region::Shared => {
-                self.check_lanes(span.lanes, span.access, "shared", |checks, lane| {
+            Region::Shared => self.check_lanes(
+                span.lanes,
+                span.access,
+                "shared",
+                #[inline(always)]
+                |checks, lane| {
                     checks
                         .shared
                         .read(&checks.clocks, party.lane(lane), span.offset(lane), width)
-                })
-            }
+                },
+            ),
             Region::Global(
                 Allocation {
                     shadow: Some(shadow),
                     ..
                 },
                 start,
-            ) if shadow.checks_reads() => {
-                self.check_lanes(span.lanes, span.access, "global", |checks, lane| {
+            ) if shadow.checks_reads() => self.check_lanes(
+                span.lanes,
+                span.access,
+                "global",
+                #[inline(always)]
+                |checks, lane| {
                     shadow.read(
                         &checks.clocks,
                         party.lane(lane),
                         start + span.offset(lane),
                         width,
                     )
-                })
-            }
+                },
+            ),
             _ => self.check_lanes(0, span.access, "", |_, _| Ok(())),
         }
     }
@@ -85,27 +111,37 @@ impl<'a> Context<'a> {
     /// Stores a lane at a time, because a store that changes nothing is not a race.
     #[inline(never)]
     pub fn checked_store<T: Plain>(&mut self, span: &Span, values: &[T; 32]) -> Outcome {
-        let (party, width) = (self.party(span.access), span.width as usize);
+        let (party, width) = (self.party(span.access), size_of::<T>());
         let store = |lane: usize| span.bytes.replace(span.offset(lane), values[lane]);
         match span.region {
-            Region::Shared => {
-                self.check_lanes(span.lanes, span.access, "shared", |checks, lane| {
+            Region::Shared => self.check_lanes(
+                span.lanes,
+                span.access,
+                "shared",
+                #[inline(always)]
+                |checks, lane| {
                     let (party, offset) = (party.lane(lane), span.offset(lane));
                     checks
                         .shared
                         .write(&checks.clocks, party, offset, width, store(lane))
-                })
-            }
+                },
+            ),
             Region::Global(
                 Allocation {
                     shadow: Some(shadow),
                     ..
                 },
                 start,
-            ) => self.check_lanes(span.lanes, span.access, "global", |checks, lane| {
-                let (party, offset) = (party.lane(lane), start + span.offset(lane));
-                shadow.write(&checks.clocks, party, offset, width, || store(lane))
-            }),
+            ) => self.check_lanes(
+                span.lanes,
+                span.access,
+                "global",
+                #[inline(always)]
+                |checks, lane| {
+                    let (party, offset) = (party.lane(lane), start + span.offset(lane));
+                    shadow.write(&checks.clocks, party, offset, width, || store(lane))
+                },
+            ),
             _ => self.check_lanes(span.lanes, span.access, "", |_, lane| {
                 store(lane);
                 Ok(())

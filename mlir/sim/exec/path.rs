@@ -116,6 +116,7 @@ pub fn follow<'a>(
         match &step.control {
             Control::Next => {
                 step.routine.run(cx, active)?;
+                cx.observe_members(step);
                 pc += 1;
                 continue;
             }

@@ -29,11 +29,14 @@ impl Row {
 
     #[inline(always)]
     pub fn blend(&mut self, lanes: Mask, new: &Self) {
+        // A later load cannot take its value straight from a masked store, so the usual case has
+        // a plain one.
         if lanes == ALL_LANES {
             *self = *new;
         } else {
-            let keep = Self::from_fn(|l| if has_lane(lanes, l) { 0 } else { !0 });
-            *self = Self::from_fn(|l| self[l] & keep[l] | new[l] & !keep[l]);
+            for l in 0..32 {
+                self[l] ^= (self[l] ^ new[l]) & (lanes >> l & 1).wrapping_neg();
+            }
         }
     }
 }
@@ -53,6 +56,21 @@ impl DerefMut for Row {
         &mut self.0
     }
 }
+
+/// A row that is a function of the lane's number, made at compile time.
+macro_rules! lane_table {
+    (|$lane:ident| $word:expr) => {
+        &const {
+            let (mut words, mut $lane) = ([0; 32], 0);
+            while $lane < 32 {
+                words[$lane] = ($word) as u32;
+                $lane += 1;
+            }
+            $crate::exec::Row(words)
+        }
+    };
+}
+pub(crate) use lane_table;
 
 /// `array::from_fn`, but certain to be inlined, and so compiled for the caller's vector width.
 #[inline(always)]

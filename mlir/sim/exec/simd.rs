@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use super::{Context, Mask, Outcome, Row};
+use crate::number::single;
 
 /// An instruction set, and the proof that the host has it.
 #[derive(Clone, Copy)]
@@ -30,8 +31,8 @@ trait Run: Send + Sync {
 }
 
 /// The closure that a [`Routine`] is made from.
-pub trait Work: Fn(&mut Context, Mask) -> Outcome + Send + Sync + 'static {}
-impl<F: Fn(&mut Context, Mask) -> Outcome + Send + Sync + 'static> Work for F {}
+pub trait Work: Fn(&mut Context, Mask, Simd) -> Outcome + Send + Sync + 'static {}
+impl<F: Fn(&mut Context, Mask, Simd) -> Outcome + Send + Sync + 'static> Work for F {}
 
 macro_rules! instruction_set {
     ($width:ident $(, $feature:tt)*) => {
@@ -52,7 +53,7 @@ macro_rules! instruction_set {
         impl<F: Work> Run for Compiled<F> {
             $(#[target_feature(enable = $feature)])*
             unsafe fn run(&self, cx: &mut Context, lanes: Mask) -> Outcome {
-                (self.0)(cx, lanes)
+                (self.0)(cx, lanes, Simd(Width::$width))
             }
         }
     };
@@ -123,6 +124,17 @@ mod avx512 {
         // SAFETY: as above.
         unsafe { transmute::<[__m512; 2], Row>([half(0), half(1)]) }
     }
+
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    pub fn widen_f16(row: Row, start: u32) -> Row {
+        // SAFETY: as above.
+        let row = unsafe { transmute::<Row, [__m512i; 2]>(row) };
+        let shifted = |i: usize| _mm512_srlv_epi32(row[i], _mm512_set1_epi32(start as i32));
+        let half = |i: usize| _mm512_cvtph_ps(_mm512_cvtepi32_epi16(shifted(i)));
+        // SAFETY: as above.
+        unsafe { transmute::<[__m512; 2], Row>([half(0), half(1)]) }
+    }
 }
 
 /// Expands `$call` with `$set` as the module of a width.
@@ -173,6 +185,20 @@ impl Simd {
         })
     }
 
+    /// The f16 that starts at bit `start` of each word, as an f32. A NaN may lose its payload.
+    #[inline(always)]
+    pub fn widen_f16(self, row: &Row, start: u32) -> Row {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            Width::Avx512 => unsafe { avx512::widen_f16(*row, start) },
+            _ => Row::from_fn(
+                #[inline(always)]
+                |l| single::from_f16(row[l] >> start).to_bits(),
+            ),
+        }
+    }
+
     /// `a * b + c` in f32. Unlike a loop, a chain of these stays in the host's registers.
     #[inline(always)]
     pub fn mul_add(self, a: &Row, b: &Row, c: &Row) -> Row {
@@ -192,13 +218,17 @@ pub fn run<R>(work: impl FnOnce(Simd) -> R) -> R {
 
 impl Routine {
     /// For what is rare, or has nothing to vectorise.
-    pub fn new(work: impl Work) -> Self {
-        Self(Box::new(portable::Compiled(work)))
+    pub fn new(work: impl Fn(&mut Context, Mask) -> Outcome + Send + Sync + 'static) -> Self {
+        Self(Box::new(portable::Compiled(
+            move |cx: &mut Context, lanes, _| work(cx, lanes),
+        )))
     }
 
     /// Makes the choice of [`run`] once, for all the routine's runs.
     pub fn vectorised(work: impl Work) -> Self {
-        dispatch!(Simd::widest(), set => Self(Box::new(set::Compiled(work))), else Self::new(work))
+        dispatch!(Simd::widest(), set => Self(Box::new(set::Compiled(work))), else {
+            Self(Box::new(portable::Compiled(work)))
+        })
     }
 
     #[inline(always)]
@@ -225,6 +255,9 @@ mod tests {
                 let [a, b] = [row, sources].map(|row| Row(row.map(|n| (n as f32).to_bits())));
                 let expected = Row::from_fn(|l| ((row[l] * sources[l] + row[l]) as f32).to_bits());
                 assert_eq!(simd.mul_add(&a, &b, &a).0, expected.0);
+                let halves = Row(sources.map(|n| (n * 15) << 16));
+                let widened = sources.map(|n| single::from_f16(n * 15).to_bits());
+                assert_eq!(simd.widen_f16(&halves, 16).0, widened);
             }
         }
     }

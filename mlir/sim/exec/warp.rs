@@ -97,6 +97,15 @@ impl Warp {
     }
 
     fn next_path(&mut self, grid: &Grid, block: &mut BlockState) -> Option<Path> {
+        match self.paths[..] {
+            [] => return None,
+            [
+                Path {
+                    wait: Wait::Ready, ..
+                },
+            ] => return self.paths.pop(),
+            _ => {}
+        }
         let syncing = self
             .paths
             .iter()
@@ -237,6 +246,7 @@ impl Warp {
             .for_each(|p| (p.frame, p.pc, p.lanes).hash(hasher));
         self.frames.iter().for_each(|frame| frame.rows.hash(hasher));
         self.stacks.as_mut_slice().hash(hasher);
+        self.state.clock.hash(hasher);
     }
 }
 

@@ -84,7 +84,7 @@ fn issue(d: &mut Decoder) -> Decoded {
     };
     d.emit_vectorised(
         #[inline(always)]
-        move |cx, lanes| {
+        move |cx, lanes, _| {
             let sizes = *cx.registers.row(size.low);
             let too_large = lanes & mask_of(|lane| sizes[lane] > width);
             if too_large != 0 {

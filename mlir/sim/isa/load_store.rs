@@ -3,7 +3,7 @@
 use super::moves::{pack, unpack};
 use crate::{
     decode::{Decoded, Decoder, Preset, Reject},
-    exec::{Access, Address, Reg, Row, Slot, per_lane},
+    exec::{Access, Address, Reg, Row, Simd, Slot, lane_table},
     memory::Plain,
     ptx::{Space, Type},
 };
@@ -138,28 +138,35 @@ pub fn store_words(d: &mut Decoder, words: &[Reg], address: Address, bytes: u32,
     }
 }
 
-fn emit_load<T: Plain + Into<u32>, const N: usize>(
+fn emit_load<T: Plain + Default + Into<u32>, const N: usize>(
     d: &mut Decoder,
     words: &[Reg],
     address: Address,
     access: Access,
-) where
-    [T; N]: Default,
-{
+) {
     let slots: [Slot; N] = std::array::from_fn(|i| words[i].low);
     d.emit_vectorised(
         #[inline(always)]
-        move |cx, lanes| {
+        move |cx, lanes, simd| {
+            let width = size_of::<[T; N]>() as u32;
             let mut addresses = cx.addresses(address, lanes);
             while addresses.lanes != 0 {
-                let span = cx.next_span(&mut addresses, size_of::<[T; N]>() as u32, access)?;
-                let values: [[T; N]; 32] = cx.load(&span)?;
-                let mut rows = [Row::splat(0); N];
-                for (lane, value) in values.iter().enumerate() {
-                    for i in 0..N {
-                        rows[i][lane] = value[i].into();
-                    }
+                let span = cx.next_span(&mut addresses, width, access)?;
+                if cx.block.is_observed {
+                    cx.observe_read(&span)?;
                 }
+                let rows = if span.has_stride(width) {
+                    by_word(simd, &span.bytes.read::<[[T; N]; 32]>(span.offset(0)))
+                } else if span.has_stride(0) {
+                    let value: [T; N] = span.bytes.read(span.offset(0));
+                    let mut rows = [Row::splat(0); N];
+                    (0..N).for_each(|i| rows[i] = Row::splat(value[i].into()));
+                    rows
+                } else {
+                    let mut values = [[T::default(); N]; 32];
+                    span.bytes.gather(&span.offsets, &mut values);
+                    by_word(simd, &values)
+                };
                 for i in 0..N {
                     cx.registers.set_row(slots[i], span.lanes, &rows[i]);
                 }
@@ -174,25 +181,17 @@ fn emit_store<T: Plain, const N: usize>(
     words: &[Reg],
     address: Address,
     access: Access,
-    truncate: impl Fn(u32) -> T + Send + Sync + 'static,
-) where
-    [T; N]: Default,
-{
+    truncate: impl Fn(u32) -> T + Copy + Send + Sync + 'static,
+) {
     let slots: [Slot; N] = std::array::from_fn(|i| words[i].low);
     d.emit_vectorised(
         #[inline(always)]
-        move |cx, lanes| {
-            let rows: [&Row; N] = std::array::from_fn(|i| cx.registers.row(slots[i]));
-            let values: [[T; N]; 32] = per_lane(
-                #[inline(always)]
-                |lane| {
-                    let mut value = <[T; N]>::default();
-                    for i in 0..N {
-                        value[i] = truncate(rows[i][lane]);
-                    }
-                    value
-                },
-            );
+        move |cx, lanes, simd| {
+            let mut rows = [Row::splat(0); N];
+            for i in 0..N {
+                rows[i] = *cx.registers.row(slots[i]);
+            }
+            let values = by_lane(simd, &rows, truncate);
             let mut addresses = cx.addresses(address, lanes);
             while addresses.lanes != 0 {
                 let span = cx.next_span(&mut addresses, size_of::<[T; N]>() as u32, access)?;
@@ -201,4 +200,47 @@ fn emit_store<T: Plain, const N: usize>(
             Ok(())
         },
     );
+}
+
+/// From each lane's vector to a row for each of its words, 32 words at a time.
+#[inline(always)]
+fn by_word<T: Copy + Into<u32>, const N: usize>(simd: Simd, values: &[[T; N]; 32]) -> [Row; N] {
+    let (mut rows, lanes) = ([Row::splat(0); N], 32 / N);
+    for part in 0..N {
+        let mixed = Row::from_fn(|i| values.as_flattened()[32 * part + i].into());
+        let sorted = if N == 1 {
+            mixed
+        } else {
+            simd.permute(&mixed, lane_table!(|i| i % (32 / N) * N + i / (32 / N)))
+        };
+        for (word, row) in rows.iter_mut().enumerate() {
+            row[part * lanes..][..lanes].copy_from_slice(&sorted[word * lanes..][..lanes]);
+        }
+    }
+    rows
+}
+
+/// The reverse of [`by_word`].
+#[inline(always)]
+fn by_lane<T: Copy, const N: usize>(
+    simd: Simd,
+    rows: &[Row; N],
+    truncate: impl Fn(u32) -> T,
+) -> [[T; N]; 32] {
+    let (mut values, lanes) = ([[truncate(0); N]; 32], 32 / N);
+    for part in 0..N {
+        let mut sorted = Row::splat(0);
+        for (word, row) in rows.iter().enumerate() {
+            sorted[word * lanes..][..lanes].copy_from_slice(&row[part * lanes..][..lanes]);
+        }
+        let mixed = if N == 1 {
+            sorted
+        } else {
+            simd.permute(&sorted, lane_table!(|i| i % N * (32 / N) + i / N))
+        };
+        for i in 0..32 {
+            values.as_flattened_mut()[32 * part + i] = truncate(mixed[i]);
+        }
+    }
+    values
 }

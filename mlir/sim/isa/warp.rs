@@ -2,7 +2,7 @@
 
 use crate::{
     decode::{Decoded, Decoder},
-    exec::{Mask, Reg, Registers, Row, each_lane, has_lane, mask_of, simd},
+    exec::{Mask, Reg, Registers, Row, each_lane, has_lane, mask_of},
     memory::POISON,
     ptx::Type,
 };
@@ -44,42 +44,35 @@ pub fn shuffle(d: &mut Decoder) -> Decoded {
     take_members(d, 4)?;
     let [result, is_valid] = d.result_pair(0)?;
     let [value, operand, bounds] = [d.source(1, ty)?, d.source(2, ty)?, d.source(3, ty)?];
-    let [is_up, is_down, is_butterfly] = ["up", "down", "bfly"].map(|name| mode == name);
-    d.emit(move |cx, lanes| {
-        simd::run(
-            #[inline(always)]
-            |simd| {
-                let (operand, bounds) =
-                    (cx.registers.row(operand.low), cx.registers.row(bounds.low));
-                let (mut sources, mut valid) = (Row::splat(0), Row::splat(0));
-                for l in 0..32 {
-                    let (lane, operand) = (l as i32, operand[l] as i32 & 31);
-                    let (clamp, segment) = (bounds[l] as i32 & 31, bounds[l] as i32 >> 8 & 31);
-                    let bound = lane & segment | clamp & !segment;
-                    let source = match () {
-                        () if is_up => lane - operand,
-                        () if is_down => lane + operand,
-                        () if is_butterfly => lane ^ operand,
-                        () => lane & segment | operand & !segment,
-                    };
-                    let is_valid = if is_up {
-                        source >= bound
-                    } else {
-                        source <= bound
-                    };
-                    sources[l] = if is_valid { source } else { lane } as u32;
-                    valid[l] = u32::from(is_valid).wrapping_neg();
-                }
-                // What an inactive lane gives is undefined.
-                let mut offered = Row::splat(u32::from_ne_bytes([POISON; 4]));
-                offered.blend(lanes, cx.registers.row(value.low));
-                let taken = simd.permute(&offered, &sources);
-                cx.registers.set_row(result.low, lanes, &taken);
-                cx.registers.set_row(is_valid.low, lanes, &valid);
-                Ok(())
-            },
-        )
-    });
+    // Masks, not flags, keep the loop below free of branches.
+    let [up, down, butterfly, index] =
+        ["up", "down", "bfly", "idx"].map(|name| -i32::from(mode == name));
+    d.emit_vectorised(
+        #[inline(always)]
+        move |cx, lanes, simd| {
+            let (operand, bounds) = (cx.registers.row(operand.low), cx.registers.row(bounds.low));
+            let (mut sources, mut valid) = (Row::splat(0), Row::splat(0));
+            for l in 0..32 {
+                let (lane, operand) = (l as i32, operand[l] as i32 & 31);
+                let (clamp, segment) = (bounds[l] as i32 & 31, bounds[l] as i32 >> 8 & 31);
+                let bound = lane & segment | clamp & !segment;
+                let source = up & (lane - operand)
+                    | down & (lane + operand)
+                    | butterfly & (lane ^ operand)
+                    | index & (lane & segment | operand & !segment);
+                let is_valid = (up & (source - bound) | !up & (bound - source)) >= 0;
+                sources[l] = if is_valid { source } else { lane } as u32;
+                valid[l] = u32::from(is_valid).wrapping_neg();
+            }
+            // What an inactive lane gives is undefined.
+            let mut offered = Row::splat(u32::from_ne_bytes([POISON; 4]));
+            offered.blend(lanes, cx.registers.row(value.low));
+            let taken = simd.permute(&offered, &sources);
+            cx.registers.set_row(result.low, lanes, &taken);
+            cx.registers.set_row(is_valid.low, lanes, &valid);
+            Ok(())
+        },
+    );
     Ok(())
 }
 

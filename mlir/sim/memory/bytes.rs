@@ -96,6 +96,36 @@ impl Bytes<'_> {
         unsafe { destination.cast::<T>().write_unaligned(value) }
     }
 
+    /// One check for all 32 reads.
+    #[inline(always)]
+    pub fn gather<T: Plain>(self, offsets: &[u32; 32], values: &mut [T; 32]) {
+        let start = self.covering::<T>(offsets);
+        for (value, &offset) in values.iter_mut().zip(offsets) {
+            // SAFETY: the view covers a `T` at every offset, and any bytes are one.
+            *value = unsafe { start.add(offset as usize).cast::<T>().read_unaligned() };
+        }
+    }
+
+    #[inline(always)]
+    pub fn scatter<T: Plain>(self, offsets: &[u32; 32], values: &[T; 32]) {
+        let start = self.covering::<T>(offsets);
+        for (&value, &offset) in values.iter().zip(offsets) {
+            // SAFETY: the view covers a `T` at every offset, and is of cells.
+            unsafe {
+                start
+                    .add(offset as usize)
+                    .cast::<T>()
+                    .write_unaligned(value)
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn covering<T>(self, offsets: &[u32; 32]) -> *mut u8 {
+        let last = offsets.iter().fold(0, |last, &offset| offset.max(last));
+        self.slice(0, last as usize + size_of::<T>()).pointer()
+    }
+
     /// Writes, and says whether that changed anything.
     #[inline(always)]
     pub fn replace<T: Plain>(self, offset: usize, value: T) -> bool {

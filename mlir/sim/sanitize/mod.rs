@@ -80,5 +80,7 @@ fn byte_mask(offset: usize, width: usize) -> u16 {
 /// The words of those 16 bytes that an access touches.
 #[inline(always)]
 fn words(offset: usize, width: usize) -> std::ops::Range<usize> {
-    offset % 16 / 4..(offset % 16 + width).div_ceil(4).min(4)
+    // An access that spans words starts at one.
+    let first = (offset % 16 / 4).min(4 - width.div_ceil(4));
+    first..first + width.div_ceil(4)
 }

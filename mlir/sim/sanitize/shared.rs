@@ -213,7 +213,9 @@ impl SharedShadow {
     #[inline(always)]
     fn record_write(&mut self, record: Record, offset: usize, width: usize) {
         let writes = &mut self.writes[offset / 16];
-        writes[words(offset, width)].fill(record);
+        for word in words(offset, width) {
+            writes[word] = record;
+        }
         self.chunks[offset / 16].latest_write = writes.iter().fold(0, |t, write| write.time.max(t));
     }
 }

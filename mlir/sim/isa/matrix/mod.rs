@@ -17,7 +17,7 @@ pub use wmma::wmma;
 
 use crate::{
     decode::{Decoded, Decoder, Reject},
-    exec::{ALL_LANES, Context, Mask, Outcome, Row, Simd},
+    exec::{ALL_LANES, Context, Mask, Outcome, Row, Simd, lane_table},
 };
 
 /// Takes `.sync.aligned`, which every matrix instruction has.
@@ -45,21 +45,6 @@ fn take_shape(d: &mut Decoder) -> Decoded<[usize; 3]> {
     });
     shape.ok_or(Reject::Unsupported)
 }
-
-/// A row that is a function of the lane's number, made at compile time.
-macro_rules! lane_table {
-    (|$lane:ident| $word:expr) => {
-        &const {
-            let (mut words, mut $lane) = ([0; 32], 0);
-            while $lane < 32 {
-                words[$lane] = ($word) as u32;
-                $lane += 1;
-            }
-            Row(words)
-        }
-    };
-}
-use lane_table;
 
 /// Transposes a tile of 16-bit elements.
 #[inline(always)]

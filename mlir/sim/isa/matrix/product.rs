@@ -3,10 +3,9 @@
 //! Float products are summed in f32, in a fixed order, and rounded to nearest. The
 //! ISA leaves the order and the rounding open, and a GPU's last bits differ.
 
-use super::lane_table;
 use crate::{
     decode::{Decoded, Decoder, Reject},
-    exec::{Row, Simd, simd},
+    exec::{Row, Simd, lane_table, simd},
     number::single,
     ptx::Type,
 };
@@ -56,12 +55,9 @@ impl Element {
 
     /// The element that starts at bit `start` of each word, as an f32.
     #[inline(always)]
-    fn unpack(self, tile: &Row, start: u32) -> Row {
+    fn unpack(self, simd: Simd, tile: &Row, start: u32) -> Row {
         match self {
-            Self::F16 => floats(
-                #[inline(always)]
-                |l| single::from_f16(tile[l] >> start),
-            ),
+            Self::F16 => simd.widen_f16(tile, start),
             Self::Bf16 => floats(|l| single::from_bf16(tile[l] >> start)),
             Self::Tf32 => Row::from_fn(|l| tile[l] & !0x1fff),
             Self::E5m2 => floats(
@@ -134,20 +130,34 @@ impl Product {
         simd::run(
             #[inline(always)]
             |simd| {
-                let mut totals = self.load(sums);
-                let mut factors = [Row::splat(0); 3];
+                let mut totals = self.load(simd, sums);
                 for tiles in tiles {
-                    for start in (0..32).step_by(self.a.bits() as usize) {
-                        for (index, element) in [self.a, self.a, self.b].into_iter().enumerate() {
-                            factors[index] = element.unpack(tiles[index], start);
+                    // The commonest type gets a loop of its own, which stays in the host's registers.
+                    if self.a == Element::F16 && !self.negates {
+                        for start in [0, 16] {
+                            accumulate(
+                                simd,
+                                &mut totals,
+                                &[
+                                    simd.widen_f16(tiles[0], start),
+                                    simd.widen_f16(tiles[1], start),
+                                    simd.widen_f16(tiles[2], start),
+                                ],
+                            );
                         }
-                        if self.negates {
-                            factors[2] = Row::from_fn(|l| factors[2][l] ^ 1 << 31);
+                        continue;
+                    }
+                    let mut start = 0;
+                    while start < 32 {
+                        let mut factors = [Row::splat(0); 3];
+                        for (index, factor) in factors.iter_mut().enumerate() {
+                            let element = if index < 2 { self.a } else { self.b };
+                            *factor = element.unpack(simd, tiles[index], start);
                         }
-                        accumulate::<0>(simd, &mut totals, &factors);
-                        accumulate::<1>(simd, &mut totals, &factors);
-                        accumulate::<2>(simd, &mut totals, &factors);
-                        accumulate::<3>(simd, &mut totals, &factors);
+                        let sign = u32::from(self.negates) << 31;
+                        factors[2] = Row::from_fn(|l| factors[2][l] ^ sign);
+                        accumulate(simd, &mut totals, &factors);
+                        start += self.a.bits();
                     }
                 }
                 self.store(&totals, sums);
@@ -156,12 +166,12 @@ impl Product {
     }
 
     #[inline(always)]
-    fn load(self, sums: &[Row; 4]) -> Sums {
+    fn load(self, simd: Simd, sums: &[Row; 4]) -> Sums {
         let mut totals = [Row::splat(0); 4];
         for (index, total) in totals.iter_mut().enumerate() {
             match self.c {
                 Type::F32 => *total = sums[index],
-                Type::F16 => *total = Element::F16.unpack(&sums[index / 2], index as u32 % 2 * 16),
+                Type::F16 => *total = simd.widen_f16(&sums[index / 2], index as u32 % 2 * 16),
                 // One instruction's integer products sum to under 2^22, which f32 holds exactly.
                 _ => {}
             }
@@ -198,9 +208,17 @@ impl Product {
     }
 }
 
+#[inline(always)]
+fn accumulate(simd: Simd, totals: &mut Sums, factors: &[Row; 3]) {
+    accumulate_word::<0>(simd, totals, factors);
+    accumulate_word::<1>(simd, totals, factors);
+    accumulate_word::<2>(simd, totals, factors);
+    accumulate_word::<3>(simd, totals, factors);
+}
+
 /// Adds the outer product of the column of A and the row of B that word `WORD` of the tiles holds.
 #[inline(always)]
-fn accumulate<const WORD: usize>(simd: Simd, totals: &mut Sums, [upper, lower, b]: &[Row; 3]) {
+fn accumulate_word<const WORD: usize>(simd: Simd, totals: &mut Sums, [upper, lower, b]: &[Row; 3]) {
     let own_row = lane_table!(|lane| lane / 4 * 4 + WORD);
     let a = [simd.permute(upper, own_row), simd.permute(lower, own_row)];
     let even = simd.permute(b, lane_table!(|lane| lane % 4 * 8 + WORD));

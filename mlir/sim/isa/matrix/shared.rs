@@ -19,28 +19,26 @@ pub fn load_or_store(d: &mut Decoder, name: &str) -> Decoded {
     if name == "ldmatrix" {
         let tiles: Box<[Slot]> = d.results(0, count)?.iter().map(|reg| reg.low).collect();
         let address = d.address(1, space)?;
-        d.emit(move |cx, lanes| {
-            simd::run(
-                #[inline(always)]
-                |simd| {
-                    require_whole_warp(cx, lanes)?;
-                    let span = cx.shared_span(address, rows, 16, Access::Read)?;
-                    if cx.block.is_observed {
-                        cx.observe_read(&span)?;
-                    }
-                    for (&slot, offsets) in tiles.iter().zip(span.offsets.as_chunks::<8>().0) {
-                        let tile = read_tile(span.bytes, offsets);
-                        let tile = if transposes {
-                            transposed(simd, &tile)
-                        } else {
-                            tile
-                        };
-                        cx.registers.set_row(slot, ALL_LANES, &tile);
-                    }
-                    Ok(())
-                },
-            )
-        });
+        d.emit_vectorised(
+            #[inline(always)]
+            move |cx, lanes, simd| {
+                require_whole_warp(cx, lanes)?;
+                let span = cx.shared_span(address, rows, 16, Access::Read)?;
+                if cx.block.is_observed {
+                    cx.observe_read(&span)?;
+                }
+                for (&slot, offsets) in tiles.iter().zip(span.offsets.as_chunks::<8>().0) {
+                    let tile = read_tile(span.bytes, offsets);
+                    let tile = if transposes {
+                        transposed(simd, &tile)
+                    } else {
+                        tile
+                    };
+                    cx.registers.set_row(slot, ALL_LANES, &tile);
+                }
+                Ok(())
+            },
+        );
     } else {
         d.require_chip(90)?;
         let (address, tiles) = (d.address(0, space)?, d.sources(1, count, Type::B32)?);

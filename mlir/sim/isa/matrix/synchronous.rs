@@ -118,7 +118,7 @@ fn emit(
 ) {
     d.emit_vectorised(
         #[inline(always)]
-        move |cx, lanes| {
+        move |cx, lanes, _| {
             require_whole_warp(cx, lanes)?;
             let registers = &mut cx.registers;
             let mut sums = [Row::splat(0); 4];

@@ -139,17 +139,19 @@ impl Matrix {
 
 #[inline(always)]
 fn token(serial: u32, index: usize) -> Row {
-    let mut row = Row::splat(TOKEN);
-    row[1] |= serial;
-    row[2] |= index as u32;
-    row
+    Row::from_fn(|lane| TOKEN | if lane < 16 { serial } else { index as u32 })
 }
 
 /// The serial number and register index in a token.
 #[inline(always)]
 fn read_token(row: &Row) -> Option<(u32, usize)> {
-    let (serial, index) = (row[1] % SERIALS, (row[2] % SERIALS) as usize);
-    (row[0] == TOKEN && *row == token(serial, index)).then_some((serial, index))
+    if row[0] / SERIALS != TOKEN / SERIALS {
+        return None;
+    }
+    let (serial, index) = (row[0] % SERIALS, (row[16] % SERIALS) as usize);
+    let token = token(serial, index);
+    let differences = (0..32).fold(0, |bits, l| bits | (row[l] ^ token[l]));
+    (differences == 0).then_some((serial, index))
 }
 
 /// Replaces the tokens of finished products with their sums.
@@ -246,7 +248,7 @@ fn issue(d: &mut Decoder) -> Decoded {
     d.forwards = true;
     d.emit_vectorised(
         #[inline(always)]
-        move |cx, lanes| {
+        move |cx, lanes, _| {
             require_whole_warp(cx, lanes)?;
             if cx.actor.warp | 3 >= cx.block.live.len() {
                 return Err(cx.illegal(lanes, "wgmma needs all four warps of a warpgroup"));
