@@ -45,9 +45,12 @@ impl Relation {
 
     #[inline(always)]
     fn test<T: PartialOrd>(self, a: T, b: T) -> u32 {
-        let not_less = if a > b { self.greater } else { self.unordered };
-        let unequal = if a < b { self.less } else { not_less };
-        if a == b { self.equal } else { unequal }
+        let [less, equal, greater] = [a < b, a == b, a > b];
+        let when = |holds: bool| u32::from(holds).wrapping_neg();
+        self.less & when(less)
+            | self.equal & when(equal)
+            | self.greater & when(greater)
+            | self.unordered & !when(less | equal | greater)
     }
 }
 
