@@ -57,7 +57,8 @@ def operand(kind: str, position: int, count: int) -> Array:
     bits = random_bits(seed, count)
     if kind in ("f16x2", "bf16x2"):
         half = kind.removesuffix("x2")
-        return operand(half, position, count) | operand(half, position + 1, count)[::-1] << 16
+        high: Array = operand(half, position + 1, count)[::-1] << 16
+        return operand(half, position, count) | high
     if kind == "pred":
         # Some warps agree.
         return np.where(np.arange(count) < 64, np.arange(count, dtype="u8") // 32, bits & 1)
