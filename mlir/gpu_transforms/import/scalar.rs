@@ -141,13 +141,6 @@ impl<'c> Importer<'c> {
         let operands = self.scalars(op, &op.operands())?;
         let mode = op.attribute("predicate").or(op.attribute("roundingmode"));
         let opcode = Opcode::new(op.name(), mode.and_then(Attribute::as_int));
-        if let (Place::TopLevel, [_, divisor]) = (place, &operands[..])
-            && opcode.is_integer_division()
-            && divisor.is_uniform()
-        {
-            let is_defined = divisor.compare(Opcode::NOT_EQUAL, &Expr::zero(ty));
-            self.require(op, is_defined, "division by zero", [0.into(), 0.into()])?;
-        }
         let applied = || Expr::apply(opcode.clone(), operands.clone(), ty);
         let resized = |value: &Expr, extension| match value.ty().bits() < ty.bits() {
             true => value.cast(extension, ty),
@@ -175,6 +168,16 @@ impl<'c> Importer<'c> {
             }
             ("math.fpowi" | "math.powf", [base, exponent]) => {
                 vec![small_power(base, exponent).unwrap_or_else(applied)]
+            }
+            (_, [_, divisor]) if opcode.is_integer_division() => {
+                const MESSAGE: &str = "division by zero";
+                let is_defined = divisor.compare(Opcode::NOT_EQUAL, &Expr::zero(ty));
+                if matches!(place, Place::TopLevel) && divisor.is_uniform() {
+                    self.require(op, is_defined, MESSAGE, [0.into(), 0.into()])?;
+                    vec![applied()]
+                } else {
+                    vec![is_defined.guard(applied(), MESSAGE, self.origins[&op])]
+                }
             }
             _ if op.dialect() == "builtin" => return Err(unsupported_op(op)),
             _ => vec![applied()],
