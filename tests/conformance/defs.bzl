@@ -7,12 +7,13 @@ _DRIVER = "//mlir/runtime/sim_driver"
 _SPIRV_VAL = "//third_party/vulkan:spirv-val"
 _VULKAN = [_SPIRV_VAL, "//third_party/vulkan:lavapipe", "//third_party/vulkan:validation_layer"]
 
-def device_tests(name, args = [], **kwargs):
+def device_tests(name, args = [], device_args = {}, **kwargs):
     """The program `NAME`, and `DEVICE_test` for each device of devices.py.
 
     Args:
       name: the program's name.
       args: for the tests alone.
+      device_args: for the tests of some devices. `hopper` has a test only if it is here.
       **kwargs: passed to py_binary and py_test.
     """
     spirv_val = {"SPIRV_VAL": "$(rootpath %s)" % _SPIRV_VAL}
@@ -21,7 +22,7 @@ def device_tests(name, args = [], **kwargs):
     def test(device, data = [], options = [], **own):
         py_test(
             name = device + "_test",
-            args = ["--device", device] + options + args,
+            args = ["--device", device] + options + args + device_args.get(device, []),
             data = ["//tools/drykiln"] + data,
             size = "medium",
             timeout = "long",
@@ -33,4 +34,6 @@ def device_tests(name, args = [], **kwargs):
         test(device, _VULKAN, env = spirv_val, target_compatible_with = requires_backend("spirv"))
     nvidia = {"tags": ["cuda"], "target_compatible_with": requires_backend("nvptx")}
     test("sim", **nvidia)
+    if "hopper" in device_args:
+        test("hopper", **nvidia)
     test("cuda", [_DRIVER], ["--driver", _DRIVER.removeprefix("//")], **nvidia)
