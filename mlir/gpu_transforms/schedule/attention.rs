@@ -4,10 +4,10 @@ use std::fmt;
 
 use drykiln_target::{Processor, Target};
 
-use super::{Operand, SLAB_BYTES, div_ceil, next_power_of_two, product::Sizes};
+use super::{Input, Operand, SLAB_BYTES, div_ceil, next_power_of_two, product::Sizes};
 use crate::{
     algebra::{Scalar, Var, volume},
-    program,
+    program::{self, Side},
 };
 
 /// A thread's share of a wider head would not fit in its registers.
@@ -122,7 +122,9 @@ impl Attention {
 impl MatrixOperands {
     fn of(attention: &program::Attention) -> Option<Self> {
         let [query, key] = Operand::both(&attention.scores)?;
-        let value = Operand::right(&attention.values)?;
+        // The weights are rounded to the values' type, which the program itself must do.
+        let [_, values] = Input::of(&attention.values)?;
+        let value = Operand::of(&attention.values, Side::Right, &values)?;
         Some(Self { query, key, value })
     }
 }

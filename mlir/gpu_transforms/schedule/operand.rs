@@ -101,10 +101,6 @@ impl Operand {
         ])
     }
 
-    pub(super) fn right(product: &Contraction) -> Option<Self> {
-        Self::of(product, Side::Right, &narrowed(&product.rhs)?)
-    }
-
     pub fn of(product: &Contraction, side: Side, (input, narrow): &(Input, Expr)) -> Option<Self> {
         let (mut is_present, mut load) = (Expr::boolean(true), narrow);
         while let Some((condition, inner)) = zero_unless(load) {
