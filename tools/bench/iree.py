@@ -1,42 +1,18 @@
 """IREE, the peer: its native programs, without the Python wrappers around them."""
 
-import hashlib
 import json
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from tools.bench.usage import Usage, measure
 from tools.bench.workload import Workload
 
-_REQUIREMENTS = Path(__file__).parents[2] / "third_party/iree/requirements.txt"
 _TARGETS = {
     "ptx": ("--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"),
     "spirv": ("--iree-hal-target-device=vulkan",),
 }
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
-
-
-def install() -> Path:
-    """Installs the pinned wheels into the user's cache, unless they are there."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(os.environ.get("DRYKILN_CACHE") or home / "drykiln")
-    folder = cache / f"iree-{hashlib.sha256(_REQUIREMENTS.read_bytes()).hexdigest()[:12]}"
-    if not folder.exists():
-        print(f"installing IREE into {folder}", file=sys.stderr)
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as temporary:
-            partial = Path(temporary, "wheels")
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-            options = [f"--target={partial}", f"--requirement={_REQUIREMENTS}"]
-            if subprocess.run(pip + options, check=False).returncode:
-                sys.exit("error: pip could not install IREE; --iree names a copy")
-            partial.rename(folder)
-    return folder
 
 
 @dataclass(frozen=True)

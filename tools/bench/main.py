@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tests.conformance import bundled
-from tools.bench import iree
+from third_party.pip import wheels
 from tools.bench.iree import Iree
 from tools.bench.ours import Drykiln
 from tools.bench.table import Column, Figure, Table, attempt, ratio
@@ -34,7 +34,7 @@ def time_and_memory(measurement: Callable[[], tuple[float, float]]) -> Figures:
 
 
 def run_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
-    peer = Iree(args.iree or iree.install(), args.cap)
+    peer = Iree(args.iree or wheels.install("iree"), args.cap)
 
     def row(workload: Workload) -> list[Figure]:
         mine = attempt(lambda: ours.time(workload, "lavapipe")[0])
@@ -46,7 +46,7 @@ def run_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
 
 
 def compile_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
-    peer = Iree(args.iree or iree.install(), args.cap)
+    peer = Iree(args.iree or wheels.install("iree"), args.cap)
     times, memory = [], []
     for kind in ("PTX", "SPIR-V"):
         times += [Column(f"{kind} (ms)", MS), Column(f"IREE {kind} (ms)", MS), RATIO]
