@@ -7,7 +7,6 @@
 // EXPECT: scaled.T + x
 // TOLERANCE: 2e-6
 // KERNELS: 1
-// NEEDS: libdevice
 #map = affine_map<(d0, d1, d2, d3) -> (d0, d1, d2, d3)>
 #map1 = affine_map<(d0, d1, d2, d3) -> (d1)>
 func.func @main(%x: tensor<$Bx$Cx$Hx$Wxf32>, %weight: tensor<$Cxf32>, %bias: tensor<$Cxf32>, %mean: tensor<$Cxf32>, %var: tensor<$Cxf32>) -> tensor<$Bx$Cx$Hx$Wxf32> {

@@ -10,7 +10,6 @@
 // TOLERANCE: 5e-5
 // KERNELS: 1
 // SCHEDULE: rows
-// NEEDS: libdevice
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 #map1 = affine_map<(d0, d1, d2) -> (d0, d1, 0)>
 #map2 = affine_map<(d0, d1, d2) -> (d2)>

@@ -7,7 +7,6 @@
 // EXPECT: weight * x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6)
 // TOLERANCE: 2e-5
 // KERNELS: 1
-// NEEDS: libdevice
 #map = affine_map<(d0, d1) -> (d0, d1)>
 #map1 = affine_map<(d0, d1) -> (d0, 0)>
 #map2 = affine_map<(d0, d1) -> (d1)>
