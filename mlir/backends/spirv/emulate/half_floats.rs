@@ -43,7 +43,7 @@ fn round_to_bf16(bits: Term<'_>) -> Term<'_> {
     is_nan.select((bits >> 16) | 0x40, round_off(bits, 16))
 }
 
-fn round_to_f16(bits: Term<'_>) -> Term<'_> {
+pub fn round_to_f16(bits: Term<'_>) -> Term<'_> {
     let magnitude = bits & i32::MAX;
     let normal = round_off(magnitude - REBIAS, EXTRA_BITS).at_most(F16_INFINITY);
     // The last bit of 0.5 weighs as much as that of a subnormal `f16`, so the addition rounds.

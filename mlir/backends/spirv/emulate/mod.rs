@@ -3,6 +3,7 @@
 //! Expansion has left narrow types in nothing but constants and conversions, so there is little to
 //! do for them. `i64` needs its arithmetic too.
 
+mod drivers;
 mod half_floats;
 mod narrow_integers;
 mod wide_integers;
@@ -30,7 +31,7 @@ pub fn emulate(module: &mut Module<'_>, all_widths: bool) -> Result<()> {
         half_floats::lower,
     )?;
     if all_widths {
-        return Ok(());
+        return rewrite(function(module), |ty| ty, drivers::lower);
     }
 
     let is_narrow = |ty: Type| matches!(ty.int_width(), Some(8 | 16));
