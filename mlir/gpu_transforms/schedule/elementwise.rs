@@ -83,14 +83,9 @@ impl Transpose {
         let staged: Vec<Expr> = alike.map(|(load, _)| (*load).clone()).collect();
 
         let bytes: i64 = staged.iter().map(|load| load.ty().bytes()).sum();
-        let sides = [&group.rows[read_axes.clone()], &group.rows[read_axes.end..]].map(estimate);
-        let fits =
-            |tile: i64| tile * (tile + 1) * bytes <= target.limits.static_shared_bytes.into();
-        let is_filled = |tile: i64| sides.iter().all(|&side| side >= 2 * tile);
-        let tile = [64, 32]
-            .into_iter()
-            .find(|&t| fits(t) && (t == 32 || is_filled(t)))?;
-        Some(Self {
+        let tile = 32;
+        let fits = tile * (tile + 1) * bytes <= target.limits.static_shared_bytes.into();
+        fits.then_some(Self {
             threads: 256,
             tile,
             read_axes,

@@ -56,19 +56,27 @@ pub struct SharedTile {
 }
 
 impl SharedTile {
-    const CANDIDATES: [Self; 11] = [
-        Self::new([128, 128], 8, [8, 8], 1),
-        Self::new([128, 64], 16, [8, 8], 2),
-        Self::new([64, 128], 16, [8, 8], 2),
-        Self::new([96, 64], 16, [12, 4], 2),
-        Self::new([64, 64], 32, [8, 8], 4),
-        Self::new([64, 64], 16, [4, 4], 1),
-        Self::new([64, 32], 32, [8, 4], 4),
-        Self::new([32, 64], 32, [8, 4], 4),
-        Self::new([32, 32], 32, [4, 4], 4),
-        Self::new([16, 64], 32, [4, 4], 4),
-        Self::new([64, 16], 16, [4, 4], 2),
-    ];
+    /// Fits every target and type.
+    const SMALLEST: Self = Self::new([64, 16], 16, [4, 4], 2);
+
+    fn candidates() -> impl Iterator<Item = Self> {
+        let large = [
+            Self::new([128, 128], 16, [8, 8], 1),
+            Self::new([128, 128], 8, [8, 8], 1),
+            Self::new([128, 64], 32, [8, 8], 2),
+            Self::new([128, 64], 16, [8, 8], 2),
+            Self::new([96, 64], 32, [12, 4], 2),
+            Self::new([64, 64], 32, [8, 8], 4),
+            Self::new([64, 64], 16, [4, 4], 1),
+            Self::new([64, 32], 32, [8, 4], 4),
+            Self::new([32, 32], 32, [4, 4], 4),
+            Self::new([16, 64], 32, [4, 4], 4),
+            Self::SMALLEST,
+        ];
+        // A product with few rows needs a height that divides them closely.
+        let small = (3..8).map(|eighths| Self::new([8 * eighths, 32], 64, [8, 4], 8));
+        large.into_iter().chain(small)
+    }
 
     const fn new(tile: [i64; 2], depth: i64, thread_tile: [i64; 2], slices: i64) -> Self {
         Self {
@@ -80,22 +88,24 @@ impl SharedTile {
     }
 
     fn choose(sizes: &Sizes, target: &Target) -> Self {
-        let fits = |schedule: &&Self| {
+        let fits = |schedule: &Self| {
             let register_bytes = schedule.thread_tile.iter().product::<i64>() * sizes.bytes;
             let shared_bytes = schedule.shared_elements() * sizes.bytes;
-            register_bytes <= 256 && shared_bytes <= target.limits.static_shared_bytes.into()
+            register_bytes <= 256 && shared_bytes <= target.limits.shared_bytes.into()
         };
-        let by_time =
-            |a: &&Self, b: &&Self| a.time(sizes, target).total_cmp(&b.time(sizes, target));
-        let [.., smallest] = &Self::CANDIDATES;
-        let best = Self::CANDIDATES.iter().filter(fits).min_by(by_time);
-        best.unwrap_or(smallest).clone()
+        let by_time = |a: &Self, b: &Self| a.time(sizes, target).total_cmp(&b.time(sizes, target));
+        Self::candidates()
+            .filter(fits)
+            .min_by(by_time)
+            .unwrap_or(Self::SMALLEST)
     }
 
-    /// In the time of one multiply-add. Reads of shared memory and staging are the overheads.
+    /// In the time of one multiply-add. The overheads are shared reads, staging and barriers.
     fn time(&self, sizes: &Sizes, target: &Target) -> f64 {
         let per_product = |[rows, columns]: [i64; 2]| 1.0 / rows as f64 + 1.0 / columns as f64;
-        let step = 1.0 + 1.5 * per_product(self.thread_tile) + 8.0 * per_product(self.tile);
+        let barriers = self.slices as f64 / self.depth as f64;
+        let step =
+            1.0 + 1.5 * per_product(self.thread_tile) + 8.0 * per_product(self.tile) + barriers;
         let steps = (div_ceil(sizes.depth, self.depth) * self.depth + 12 * self.slices) as f64;
         sizes.waves(self.tile, target) * (self.tile[0] * self.tile[1]) as f64 * steps * step
     }

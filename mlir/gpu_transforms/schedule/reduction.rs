@@ -118,16 +118,17 @@ struct Work {
 impl Work {
     /// Threads, parts, and the most elements that a thread keeps in registers.
     fn on_gpu(&self, target: &Target) -> (i64, i64, i64) {
-        /// Enough loads in flight to hide their latency, with registers left for other blocks.
-        const ELEMENTS_PER_THREAD: i64 = 16;
+        const MOST_PARTS: i64 = 512;
         const BLOCK: i64 = 256;
+        // Enough loads in flight to hide their latency, with registers left for other blocks.
+        let steps_each = (16 / self.vector).min(8);
         let wanted_threads = 2 * BLOCK * i64::from(target.multiprocessors);
         let to_fill_device = div_ceil(wanted_threads, self.units).min(self.steps);
         let parts = match self.layout {
             Layout::Rows => {
                 let to_coalesce = (self.steps / 2).min(8);
-                let to_share = div_ceil(self.steps * self.vector, ELEMENTS_PER_THREAD);
-                next_power_of_two(to_share.max(to_coalesce).max(to_fill_device)).min(2 * BLOCK)
+                let to_share = div_ceil(self.steps, steps_each);
+                next_power_of_two(to_share.max(to_coalesce).max(to_fill_device)).min(MOST_PARTS)
             }
             Layout::Columns => {
                 let neighbours = next_power_of_two(self.units).min(32 / self.vector);
@@ -135,7 +136,13 @@ impl Work {
                 next_power_of_two(wanted).min(BLOCK / neighbours)
             }
         };
-        (parts.max(BLOCK), parts, 32)
+        // Rows that share a block wait for each other at its barriers.
+        let least_threads = if self.layout == Layout::Rows {
+            BLOCK / 2
+        } else {
+            BLOCK
+        };
+        (parts.max(least_threads), parts, 32)
     }
 
     fn on_cpu(&self, target: &Target) -> (i64, i64, i64) {
