@@ -149,6 +149,15 @@ fn odd_and_dynamic_sizes_get_128_bit_accesses() {
 }
 
 #[test]
+fn a_kernel_records_the_dynamic_shared_memory_of_its_launch() {
+    let context = Context::new();
+    let module = lower(&context, &matmul([512; 3], "f16"), "sm_90a").unwrap();
+    let recorded = ops(&module, "gpu.func")[0].attribute("drykiln.dynamic_shared_bytes");
+    let launched = ops(&module, "gpu.launch_func")[0].operand_segments()[10][0].as_constant();
+    assert!(recorded == launched && recorded.unwrap().as_int() > Some(0));
+}
+
+#[test]
 fn a_long_sum_is_split_and_its_pieces_are_freed() {
     let context = Context::new();
     let module = lower(&context, &reduction("arith.addf %in, %out"), "sm_80").unwrap();

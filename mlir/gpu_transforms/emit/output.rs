@@ -85,6 +85,10 @@ impl<'c> Output<'c> {
                 ),
                 ("drykiln.schedule", text(&schedule.to_string())),
                 ("drykiln.grid", text(&grid)),
+                (
+                    "drykiln.dynamic_shared_bytes",
+                    Attribute::i32(context, launch.dynamic_shared_bytes as i32),
+                ),
             ]);
         let alone = launch
             .owns_multiprocessor
