@@ -88,10 +88,13 @@ impl SharedTile {
     }
 
     fn choose(sizes: &Sizes, target: &Target) -> Self {
+        // More than 32 KiB pays only where a second block still fits beside the first.
+        let limit = target.limits.shared_bytes;
+        let budget = (limit / 2).max(32 << 10).min(limit);
         let fits = |schedule: &Self| {
             let register_bytes = schedule.thread_tile.iter().product::<i64>() * sizes.bytes;
             let shared_bytes = schedule.shared_elements() * sizes.bytes;
-            register_bytes <= 256 && shared_bytes <= target.limits.shared_bytes.into()
+            register_bytes <= 256 && shared_bytes <= budget.into()
         };
         let by_time = |a: &Self, b: &Self| a.time(sizes, target).total_cmp(&b.time(sizes, target));
         Self::candidates()
