@@ -29,7 +29,8 @@ for argument; do
 done
 [[ -n $prefix ]] || wrong_usage
 
-runfiles=$(readlink -f "$0").runfiles
+# Not through links: a test that runs this has its own, fresher runfiles.
+runfiles=$(realpath --no-symlinks "$0").runfiles
 [[ -d $runfiles ]] || runfiles=$RUNFILES_DIR
 sources=$runfiles/@WORKSPACE@
 
