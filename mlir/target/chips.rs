@@ -59,6 +59,17 @@ pub(crate) const ALL: &[Target] = &[
     amd("gfx1201", "AMD RDNA 4 (RX 9070)", 32, 64, 64),
     VULKAN,
     Target {
+        name: "vulkan-matrix",
+        description: "Vulkan with 16x16x16 cooperative matrices in subgroups of 32",
+        subgroup_size: 32,
+        ..VULKAN
+    },
+    Target {
+        name: "vulkan-matrix8",
+        description: "Vulkan with 8x8x8 cooperative matrices in subgroups of 8",
+        ..VULKAN
+    },
+    Target {
         name: "vulkan-minimal",
         description: "Vulkan with 32-bit types only",
         all_scalar_widths: false,
@@ -92,6 +103,7 @@ const VULKAN: Target = Target {
     subgroup_size: 8,
     multiprocessors: 64,
     all_scalar_widths: true,
+    allows_tf32: false,
 };
 
 const fn nvidia(
@@ -115,6 +127,7 @@ const fn nvidia(
         subgroup_size: 32,
         multiprocessors,
         all_scalar_widths: true,
+        allows_tf32: false,
     }
 }
 
@@ -141,5 +154,6 @@ const fn amd(
         subgroup_size: wave_size,
         multiprocessors,
         all_scalar_widths: true,
+        allows_tf32: false,
     }
 }

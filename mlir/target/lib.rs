@@ -71,6 +71,8 @@ pub struct Target {
     pub multiprocessors: u32,
     /// Whether 8-, 16- and 64-bit types are native.
     pub all_scalar_widths: bool,
+    /// Whether f32 products may round their factors to TF32. Only the user turns it on.
+    pub allows_tf32: bool,
 }
 
 impl Target {
@@ -101,6 +103,26 @@ impl Target {
     /// Whether it has `wgmma` and tensor maps.
     pub fn has_warpgroup_matrix_units(&self) -> bool {
         self.name == "sm_90a"
+    }
+
+    /// The generation of an AMD chip that has MFMA instructions.
+    pub fn cdna_generation(&self) -> Option<u32> {
+        match self.chip() {
+            "gfx90a" => Some(2),
+            "gfx942" => Some(3),
+            "gfx950" => Some(4),
+            _ => None,
+        }
+    }
+
+    /// The side of the square cooperative matrices, of f16 factors and f32 sums, that a Vulkan
+    /// target has. Its subgroups then have exactly `subgroup_size` threads.
+    pub fn cooperative_matrix(&self) -> Option<u32> {
+        match self.name {
+            "vulkan-matrix" => Some(16),
+            "vulkan-matrix8" => Some(8),
+            _ => None,
+        }
     }
 }
 
