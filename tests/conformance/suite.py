@@ -9,14 +9,19 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Protocol
 
-from tests.conformance.case import Case
 from tests.conformance.devices import Failure
 
 CORES = len(os.sched_getaffinity(0))
 
 
-def run_all(
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def run_all[Case: Named](
     title: str,
     cases: Sequence[Case],
     check: Callable[[Case, Path], None],

@@ -1,0 +1,29 @@
+// Only the first 48 slots are written; all 64 are read.
+
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c48 = arith.constant 48 : index
+  %c63 = arith.constant 63 : index
+  %c64 = arith.constant 64 : index
+  %out = memref.alloc() : memref<64xi32>
+  %out_any = memref.cast %out : memref<64xi32> to memref<*xi32>
+  gpu.host_register %out_any : memref<*xi32>
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1)
+             workgroup(%tile: memref<64xi32, #gpu.address_space<workgroup>>) {
+    %id = arith.index_cast %tx : index to i32
+    %writer = arith.cmpi ult, %tx, %c48 : index
+    scf.if %writer {
+      memref.store %id, %tile[%tx] : memref<64xi32, #gpu.address_space<workgroup>>
+    }
+    gpu.barrier
+    %peer = arith.subi %c63, %tx : index
+    %v = memref.load %tile[%peer] : memref<64xi32, #gpu.address_space<workgroup>>  // fault: read of uninitialised shared memory
+    memref.store %v, %out[%tx] : memref<64xi32>
+    gpu.terminator
+  }
+  %out_at_0 = memref.load %out[%c0] : memref<64xi32>
+  vector.print %out_at_0 : i32
+  return
+}

@@ -1,0 +1,14 @@
+// The file ends in the middle of a type.
+// ERROR 14: expected
+
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %out = memref.alloc() : memref<64xi32>
+  %out_any = memref.cast %out : memref<64xi32> to memref<*xi32>
+  gpu.host_register %out_any : memref<*xi32>
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
+    %id = arith.index_cast %tx : index to i32
+    memref.store %id, %out[%tx] : memref<64x
