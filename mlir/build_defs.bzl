@@ -15,7 +15,7 @@ def if_backend(backend, if_true, if_false = []):
 
 def requires_cuda():
     """For `target_compatible_with`: without CUDA, wildcards skip the target and naming it is an error."""
-    return if_cuda_available([], [Label("//mlir/config:needs_--config=cuda")])
+    return if_cuda_available([], [Label("//mlir/config:needs_--config=cuda"), Label("//mlir:cuda=true")])
 
 def requires_backend(backend):
     """For `target_compatible_with`: as `requires_cuda`, for a backend."""
@@ -38,7 +38,7 @@ def weak_stub(name, symbol, **kwargs):
 
 def _crate(rule, name, srcs, unsafe = False, rustc_flags = [], **kwargs):
     lints = ["-Wclippy::undocumented_unsafe_blocks"] + ([] if unsafe else ["-Dunsafe_code"])
-    rule(name = name, srcs = srcs, rustc_flags = lints + rustc_flags, version = VERSION, **kwargs)
+    rule(name = name, srcs = srcs, edition = "2024", rustc_flags = lints + rustc_flags, version = VERSION, **kwargs)
 
 def _test(name, srcs, rustc_flags = [], **kwargs):
     # A unit test compiles its whole crate again. Unoptimised, that is quick, and overflow is checked.
