@@ -2,10 +2,11 @@
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
 use drykiln_manifest::abi::ON_DEVICE;
+use drykiln_ops::{Build, signature};
 
 use crate::{
     glue::{Glue, from_word, to_word},
-    ops::{Ops, signature},
+    ops::Ops,
 };
 
 /// Adds `symbol`, a [`drykiln_manifest::abi::HostFunction`] that runs `function`.

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use drykiln_ir::{Builder, Operation, Result, Type, TypeKind, Value};
-
-use crate::ops::Ops;
+use drykiln_ops::Build;
 
 pub(crate) const SOURCE: &str = include_str!("glue.ll");
 

@@ -1,8 +1,9 @@
 //! Checks that turn what would be a signal, or a read of someone else's memory, into an error.
 
 use drykiln_ir::{Attribute, Builder, Operation, Type, Value};
+use drykiln_ops::{Build, Is, mixed};
 
-use crate::ops::{Is, Ops, mixed};
+use crate::ops::Ops;
 
 /// Guards every integer division. x86 traps on a zero divisor, and on the least number over -1.
 pub(crate) fn guard_divisions(module: Operation<'_>) {

@@ -1,8 +1,7 @@
 //! The math ops that upstream's conversions get wrong, or lack.
 
 use drykiln_ir::{Attribute, Builder, FloatKind, Operation};
-
-use crate::ops::{self, Ops};
+use drykiln_ops::{Build, declare};
 
 /// Must come before narrow floats are extended, which makes their subnormals normal.
 pub(crate) fn lower_classifications(module: Operation<'_>) {
@@ -30,7 +29,7 @@ pub(crate) fn call_expm1(module: Operation<'_>) {
             Some(FloatKind::F64) => "expm1",
             _ => continue,
         };
-        ops::declare(module, name, &[ty], &[ty]);
+        declare(module, name, &[ty], &[ty]);
         let call = Builder::before(op).call(name, &op.operands(), &[ty]);
         op.replace_with(&call.results());
     }

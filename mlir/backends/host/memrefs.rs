@@ -1,8 +1,9 @@
 //! The memref ops that upstream lowers wrongly, or to calls of a library that is not there.
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
+use drykiln_ops::Build;
 
-use crate::{guards::expanded_groups, ops::Ops};
+use crate::guards::expanded_groups;
 
 /// Upstream works an expanded size out by division, which is wrong for two dynamic sizes.
 pub(crate) fn lower_expansions(module: Operation<'_>) -> Result<()> {

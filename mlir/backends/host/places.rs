@@ -4,12 +4,9 @@
 //! that what a copy or a launch has to move.
 
 use drykiln_ir::{Builder, Operation, Result, Type, Value};
+use drykiln_ops::{Build, Is, callee};
 
-use crate::{
-    glue::to_word,
-    ops::{Is, Ops, callee},
-    runtime_calls::RuntimeCalls,
-};
+use crate::{glue::to_word, ops::Ops, runtime_calls::RuntimeCalls};
 
 /// Set on a module by the lowering of hand-written launches.
 const HOST_MEMORY: &str = "drykiln.host_memory";

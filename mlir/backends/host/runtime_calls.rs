@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
 use drykiln_manifest::Kernel;
+use drykiln_ops::{Build, Is, callee};
 
 use crate::{
     glue::{Glue, MAX_LAUNCH_ARGUMENTS, to_word},
-    ops::{Is, Ops, REQUIRE, callee},
+    ops::{Ops, REQUIRE},
     places,
     pool::Pool,
 };

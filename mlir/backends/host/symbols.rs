@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use drykiln_ir::{Attribute, Operation, Result};
+use drykiln_ops::{callee, is_declaration};
 
-use crate::ops::{REQUIRE, callee};
+use crate::ops::REQUIRE;
 
 /// What a program may call and not define, each with the type that its declaration must have.
 const SUPPLIED: [(&str, &str); 9] = [
@@ -22,10 +23,6 @@ const SUPPLIED: [(&str, &str); 9] = [
 /// What the program's symbol `name` is called after [`rename`].
 pub(crate) fn private_name(name: &str) -> String {
     format!("program.{}", name.escape_default())
-}
-
-fn is_declaration(op: Operation<'_>) -> bool {
-    op.name().ends_with(".func") && op.region(0).entry().is_none()
 }
 
 /// Renames all that `module` defines.

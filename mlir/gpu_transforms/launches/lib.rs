@@ -9,7 +9,6 @@
 #![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
 
 mod all_reduce;
-mod build;
 mod device;
 mod flatten;
 mod host;
@@ -18,6 +17,7 @@ mod outline;
 mod parameters;
 
 use drykiln_ir::{Attribute, Module, Operation, Result};
+use drykiln_ops as build;
 use drykiln_target::{Backend, Target};
 
 use crate::kernels::Kernels;

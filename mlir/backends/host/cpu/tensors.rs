@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use drykiln_ir::{
     AffineExpr, Attribute, Block, Builder, FloatKind, Operation, Result, Type, Value,
 };
-
-use crate::ops::{Ops, signature};
+use drykiln_ops::{Build, signature};
 
 pub(super) fn prepare(module: Operation<'_>) -> Result<()> {
     for op in module.walk() {

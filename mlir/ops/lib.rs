@@ -1,0 +1,16 @@
+//! What the ops of upstream's core dialects mean: shorthand to build them, to read them, and to
+//! follow the memory that they use.
+//!
+//! This crate must not know of targets, of schedules, or of the runtime.
+
+#![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
+
+mod build;
+pub mod memory;
+mod read;
+
+pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
+pub use read::{
+    DYNAMIC, callee, captures, constant, is_any_memref, is_declaration, is_defined_in,
+    is_device_code, is_launch, is_public, mixed, signature,
+};

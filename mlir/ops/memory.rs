@@ -1,0 +1,226 @@
+//! Which memrefs share memory, and which ops read or write it. Every answer errs on the safe side.
+
+use std::collections::HashSet;
+
+use drykiln_ir::{Attribute, Definition, Operation, Value};
+
+use crate::is_any_memref;
+
+/// On a `func.call`: each result is a new buffer, and no argument is written.
+pub const FRESH_RESULTS: &str = "drykiln.fresh_results";
+
+/// Whether the first result of `op` is made of the memory of its first operand.
+pub fn is_view(op: Operation<'_>) -> bool {
+    matches!(
+        op.name(),
+        "memref.assume_alignment"
+            | "memref.cast"
+            | "memref.collapse_shape"
+            | "memref.expand_shape"
+            | "memref.extract_strided_metadata"
+            | "memref.memory_space_cast"
+            | "memref.reinterpret_cast"
+            | "memref.reshape"
+            | "memref.subview"
+            | "memref.transpose"
+            | "memref.view"
+            | "vector.type_cast"
+    )
+}
+
+/// The memref that `memref` is a view of, however indirectly, or else itself.
+pub fn root(mut memref: Value<'_>) -> Value<'_> {
+    while let Some(view) = memref.defining_op().filter(|&op| is_view(op)) {
+        memref = view.operand(0);
+    }
+    memref
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// The op looks only at the descriptor, or passes it on.
+    None,
+    Read,
+    /// It may read too.
+    Write,
+}
+
+/// What `op` itself may do to the elements of the memref that is its operand at `position`.
+pub fn effect(op: Operation<'_>, position: usize) -> Effect {
+    match (op.name(), position) {
+        ("memref.reshape", 1) | ("memref.copy", 0) | ("gpu.memcpy", 1) => Effect::Read,
+        _ if is_view(op) || op.dialect() == "scf" => Effect::None,
+        (
+            "arith.select"
+            | "cf.br"
+            | "cf.cond_br"
+            | "func.return"
+            | "gpu.dealloc"
+            | "gpu.host_register"
+            | "gpu.host_unregister"
+            | "memref.dealloc"
+            | "memref.dim"
+            | "memref.rank",
+            _,
+        ) => Effect::None,
+        (
+            "affine.load"
+            | "affine.vector_load"
+            | "gpu.subgroup_mma_load_matrix"
+            | "memref.load"
+            | "vector.gather"
+            | "vector.load"
+            | "vector.maskedload"
+            | "vector.transfer_read",
+            _,
+        ) => Effect::Read,
+        ("func.call", _) if op.attribute(FRESH_RESULTS).is_some() => Effect::Read,
+        ("bufferization.to_tensor", _) if op.attribute("writable").is_none() => Effect::Read,
+        _ if op.dialect() == "linalg" && position < linalg_input_count(op) => Effect::Read,
+        _ => Effect::Write,
+    }
+}
+
+/// How many of the operands of a structured linalg op come before its outputs.
+pub fn linalg_input_count(op: Operation<'_>) -> usize {
+    match op.name() {
+        "linalg.reduce" => op.operand_count() / 2,
+        _ if op.attribute("operandSegmentSizes").is_some() => op.operand_segments()[0].len(),
+        _ => op.operand_count().saturating_sub(1),
+    }
+}
+
+/// Each memref operand of `op` whose elements it uses, and how.
+pub fn effects(op: Operation<'_>) -> impl Iterator<Item = (Value<'_>, Effect)> {
+    let operands = op.operands().into_iter().enumerate();
+    let memrefs = operands.filter(|(_, value)| is_any_memref(value.ty()));
+    let effects = memrefs.map(move |(position, memref)| (memref, effect(op, position)));
+    effects.filter(|(_, effect)| *effect != Effect::None)
+}
+
+/// Whether anything may write through `memref` or a view of it. `parameter` gives what an operand
+/// of a call or a launch is named in the code that gets it.
+pub fn may_be_written<'c>(
+    memref: Value<'c>,
+    parameter: impl Fn(Operation<'c>, usize) -> Option<Value<'c>>,
+) -> bool {
+    let (mut pending, mut seen) = (vec![memref], HashSet::from([memref]));
+    while let Some(memref) = pending.pop() {
+        for used in memref.uses() {
+            let (op, position) = (used.user, used.index);
+            let received = parameter(op, position);
+            let is_harmless = match effect(op, position) {
+                Effect::None if is_view(op) => true,
+                // Control flow hides where it goes next.
+                Effect::None => matches!(op.dialect(), "memref" | "gpu"),
+                Effect::Read => true,
+                Effect::Write => received.is_some(),
+            };
+            if !is_harmless {
+                return true;
+            }
+            let next = received.or_else(|| is_view(op).then(|| op.result(0)));
+            pending.extend(next.filter(|&next| seen.insert(next)));
+        }
+    }
+    false
+}
+
+/// Whether two memrefs, which are in scope at one place, may share a buffer there.
+pub fn may_alias<'c>(a: Value<'c>, b: Value<'c>) -> bool {
+    may_alias_unless(a, b, &mut HashSet::new())
+}
+
+/// By induction over the run: a pair that is being asked about already is taken to be apart.
+fn may_alias_unless<'c>(
+    a: Value<'c>,
+    b: Value<'c>,
+    assumed: &mut HashSet<(Value<'c>, Value<'c>)>,
+) -> bool {
+    let (a, b) = (root(a), root(b));
+    if a == b {
+        return true;
+    }
+    if !assumed.insert((a, b)) {
+        return false;
+    }
+    let pairs: Vec<_> = match (choice(a), choice(b)) {
+        // One op picks both, so buffers that a loop swaps stay apart.
+        (Some((x, xs)), Some((y, ys))) if x == y => xs.into_iter().zip(ys).collect(),
+        (Some(_), Some(_)) => {
+            let (xs, ys) = (origins(a), origins(b));
+            let mut pairs = xs.iter().flat_map(|&x| ys.iter().map(move |&y| (x, y)));
+            return pairs.any(|(x, y)| x == y || !are_distinct_buffers(x, y));
+        }
+        (Some(_), None) => origins(a).into_iter().map(|x| (x, b)).collect(),
+        (None, Some(_)) => origins(b).into_iter().map(|y| (a, y)).collect(),
+        (None, None) => return !are_distinct_buffers(a, b),
+    };
+    let mut pairs = pairs.into_iter();
+    pairs.any(|(x, y)| may_alias_unless(x, y, assumed))
+}
+
+/// The values that control flow picks `value` from, and what tells this pick from other picks.
+fn choice(value: Value<'_>) -> Option<((Operation<'_>, bool), Vec<Value<'_>>)> {
+    let (op, position, is_result) = match value.definition() {
+        Definition::Result(op, position) => (op, position, true),
+        Definition::Argument(block, position) => (block.parent()?, position.checked_sub(1)?, false),
+    };
+    let yielded = |region| Some(op.region(region).entry()?.terminator()?.operand(position));
+    let options = match op.name() {
+        "arith.select" => vec![op.operand(1), op.operand(2)],
+        "scf.for" => vec![op.operand(3 + position), yielded(0)?],
+        "scf.if" => vec![yielded(0)?, yielded(1)?],
+        _ => return None,
+    };
+    Some(((op, is_result), options))
+}
+
+/// The roots that `memref` may be, past all of the control flow that can be followed.
+pub fn origins(memref: Value<'_>) -> Vec<Value<'_>> {
+    let (mut pending, mut seen, mut found) = (vec![memref], HashSet::new(), Vec::new());
+    while let Some(memref) = pending.pop().map(root) {
+        if seen.insert(memref) {
+            match choice(memref) {
+                Some((_, options)) => pending.extend(options),
+                None => found.push(memref),
+            }
+        }
+    }
+    found
+}
+
+pub fn is_allocation(op: Operation<'_>) -> bool {
+    matches!(op.name(), "memref.alloc" | "memref.alloca" | "gpu.alloc")
+        || op.attribute(FRESH_RESULTS).is_some()
+}
+
+/// For two different origins.
+fn are_distinct_buffers<'c>(a: Value<'c>, b: Value<'c>) -> bool {
+    #[derive(PartialEq)]
+    enum Origin<'c> {
+        Allocation,
+        Global(Option<Attribute<'c>>),
+        /// It is older than anything that its function allocates.
+        Parameter,
+        Unknown,
+    }
+    let origin = |value: Value<'c>| match value.definition() {
+        Definition::Result(op, _) if is_allocation(op) => Origin::Allocation,
+        Definition::Result(op, _) if op.is("memref.get_global") => {
+            Origin::Global(op.attribute("name"))
+        }
+        Definition::Argument(block, _)
+            if (block.parent()).is_some_and(|op| op.is("func.func") && op.body() == block) =>
+        {
+            Origin::Parameter
+        }
+        _ => Origin::Unknown,
+    };
+    match (origin(a), origin(b)) {
+        (Origin::Unknown, _) | (_, Origin::Unknown) => false,
+        (Origin::Allocation, _) | (_, Origin::Allocation) => true,
+        (Origin::Global(x), Origin::Global(y)) => x != y,
+        _ => false,
+    }
+}

@@ -1,0 +1,78 @@
+//! Questions about ops and values.
+
+use std::collections::HashSet;
+
+use drykiln_ir::{Attribute, Builder, Definition, Operation, Type, Value};
+
+use crate::Build;
+
+/// How MLIR writes a size, a stride or an offset that is an operand.
+pub const DYNAMIC: i64 = i64::MIN;
+
+pub fn callee(op: Operation<'_>) -> Option<&str> {
+    op.attribute("callee")?.as_symbol()
+}
+
+/// The inputs and results of a function of any dialect.
+pub fn signature(function: Operation<'_>) -> (Vec<Type<'_>>, Vec<Type<'_>>) {
+    let ty = function.attribute("function_type");
+    let signature = ty.and_then(Attribute::as_type).and_then(Type::signature);
+    signature.unwrap_or_default()
+}
+
+pub fn is_declaration(op: Operation<'_>) -> bool {
+    op.name().ends_with(".func") && op.region(0).entry().is_none()
+}
+
+pub fn is_public(symbol: Operation<'_>) -> bool {
+    let visibility = symbol.attribute("sym_visibility");
+    visibility.is_none_or(|visibility| visibility.as_str() == Some("public"))
+}
+
+pub fn is_launch(op: Operation<'_>) -> bool {
+    op.is("gpu.launch") || op.is("gpu.launch_func")
+}
+
+pub fn is_device_code(op: Operation<'_>) -> bool {
+    op.ancestors()
+        .any(|outer| outer.is("gpu.launch") || outer.is("gpu.module"))
+}
+
+/// Ranked or not.
+pub fn is_any_memref(ty: Type<'_>) -> bool {
+    ty.is_memref() || ty.element() != ty && ty.to_string().starts_with("memref<*")
+}
+
+/// The value of an integer or index that is a constant.
+pub fn constant(value: Value<'_>) -> Option<i64> {
+    value.as_constant()?.as_int()
+}
+
+/// Whether `value` is defined in the regions of `op`.
+pub fn is_defined_in<'c>(value: Value<'c>, op: Operation<'c>) -> bool {
+    let parent = match value.definition() {
+        Definition::Result(source, _) => source.parent(),
+        Definition::Argument(block, _) => block.parent(),
+    };
+    parent.is_some_and(|parent| parent == op || parent.ancestors().any(|outer| outer == op))
+}
+
+/// The values from outside `op` that it or the ops inside it use, each once.
+pub fn captures(op: Operation<'_>) -> Vec<Value<'_>> {
+    let mut seen = HashSet::new();
+    let operands = op.walk().into_iter().flat_map(Operation::operands);
+    operands
+        .filter(|&value| seen.insert(value) && !is_defined_in(value, op))
+        .collect()
+}
+
+/// The numbers of an attribute such as `static_sizes`, with `dynamic` filling its gaps.
+pub fn mixed<'c>(op: Operation<'c>, name: &str, dynamic: &[Value<'c>]) -> Vec<Value<'c>> {
+    let numbers = op.attribute(name).and_then(Attribute::as_ints);
+    let mut dynamic = dynamic.iter().copied();
+    let value = |number| match number {
+        DYNAMIC => dynamic.next(),
+        _ => Some(Builder::before(op).index(number)),
+    };
+    numbers.into_iter().flatten().filter_map(value).collect()
+}
