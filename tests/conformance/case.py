@@ -20,7 +20,7 @@ CASES = bundled.ROOT / "tests/cases"
 
 _DIRECTIVE = re.compile(r"^// ([A-Z]{3,})(?: (\w+))?: *(.*)$", re.MULTILINE)
 _KEYWORDS = {"CASE", "INPUT", "LET", "EXPECT", "TOLERANCE"}
-_KEYWORDS |= {"KERNELS", "SCHEDULE", "NEEDS", "ONLY", "FAILS"}
+_KEYWORDS |= {"KERNELS", "SCHEDULE", "NEEDS", "ONLY", "FAILS", "FLAGS", "READS"}
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,15 @@ class Case:
         return self.directive("NEEDS") == "libdevice"
 
     @property
+    def flags(self) -> list[str]:
+        return (self.directive("FLAGS") or "").split()
+
+    @property
     def tolerance(self) -> float:
         return float(self.evaluate(self.directive("TOLERANCE") or "0"))
 
     def runs_on(self, target: str | None) -> bool:
-        return (target or "cpu").startswith(self.directive("ONLY") or "")
+        return bool(re.match(self.directive("ONLY") or "", target or "cpu"))
 
     def directives(self, keyword: str) -> list[tuple[str, str]]:
         found = _DIRECTIVE.findall(self.text)

@@ -36,7 +36,7 @@ class Checker:
             run(case, self.device, [self.drykiln, "run", source], folder, self.seed)
             return
         library = folder / "library.so"
-        compile_ = (self.drykiln, "compile", source, "--target", target)
+        compile_ = (self.drykiln, "compile", source, "--target", target, *case.flags)
         if refusal := self._refusal(case):
             _require_error(execute(*compile_, "-o", library), refusal, [library])
             return
@@ -58,7 +58,7 @@ class Checker:
 
     def _check_kernels(self, case: Case, library: Path) -> None:
         most = case.directive("KERNELS")
-        schedule = case.directive("SCHEDULE") if self.device.is_nvidia else None
+        schedule = case.directive("SCHEDULE") if self.device.has_matrix_units else None
         if not most and not schedule:
             return
         report = succeed(self.drykiln, "inspect", library, "--json")

@@ -13,7 +13,7 @@ def device_tests(name, args = [], device_args = {}, **kwargs):
     Args:
       name: the program's name.
       args: for the tests alone.
-      device_args: for the tests of some devices. `hopper` has a test only if it is here.
+      device_args: for the tests of some devices. Those that vary another have a test only if they are here.
       **kwargs: passed to py_binary and py_test.
     """
     spirv_val = {"SPIRV_VAL": "$(rootpath %s)" % _SPIRV_VAL}
@@ -29,11 +29,13 @@ def device_tests(name, args = [], device_args = {}, **kwargs):
             **(own | kwargs)
         )
 
+    def if_listed(*devices):
+        return [device for device in devices if device in device_args]
+
     test("cpu")
-    for device in ("lavapipe", "vulkan", "vulkan-minimal"):
+    for device in ["lavapipe", "vulkan", "vulkan-minimal"] + if_listed("vulkan-matrix8"):
         test(device, _VULKAN, env = spirv_val, target_compatible_with = requires_backend("spirv"))
     nvidia = {"tags": ["cuda"], "target_compatible_with": requires_backend("nvptx")}
-    test("sim", **nvidia)
-    if "hopper" in device_args:
-        test("hopper", **nvidia)
+    for device in ["sim"] + if_listed("hopper", "turing"):
+        test(device, **nvidia)
     test("cuda", [_DRIVER], ["--driver", _DRIVER.removeprefix("//")], **nvidia)

@@ -25,6 +25,10 @@ class Device:
     def is_nvidia(self) -> bool:
         return (self.target or "").startswith("sm_")
 
+    @property
+    def has_matrix_units(self) -> bool:
+        return self.is_nvidia or "matrix" in (self.target or "")
+
 
 # The layer prints to standard output, which a run must leave empty.
 _VALIDATED = {
@@ -39,6 +43,8 @@ DEVICES = {
     "lavapipe": Device("vulkan", "lavapipe", _VALIDATED),
     "vulkan": Device("vulkan", "vulkan", _VALIDATED),
     "vulkan-minimal": Device("vulkan", "vulkan-minimal", _VALIDATED),
+    "vulkan-matrix8": Device("vulkan", "vulkan-matrix8", _VALIDATED),
+    "turing": Device("sim", "sm_75"),
     "sim": Device("sim", "sm_80"),
     "hopper": Device("sim", "sm_90a"),
     "cuda": Device("cuda", "sm_80"),

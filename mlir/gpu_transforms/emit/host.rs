@@ -256,8 +256,11 @@ impl<'c> Host<'_, 'c> {
         for size in &sizes {
             op = op.segment([self.code.subscript(size)]);
         }
-        let bytes = Some(launch.dynamic_shared_bytes as u64).filter(|&bytes| bytes > 0);
-        let bytes = bytes.map(|bytes| self.code.value(&Expr::constant(Scalar::I32, bytes)));
+        let bytes = Some(&launch.dynamic_shared_bytes).filter(|bytes| !bytes.is(0));
+        let bytes = bytes.map(|bytes| {
+            self.code
+                .value(&Expr::from(bytes).cast("arith.trunci", Scalar::I32))
+        });
         let no_cluster = op.segment([]).segment([]).segment([]);
         no_cluster
             .segment(bytes)

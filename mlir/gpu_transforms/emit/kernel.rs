@@ -1,6 +1,6 @@
 //! A kernel being written: its threads, its shared memory, and what they do together.
 
-use drykiln_ir::{Attribute, Context, Type, Value};
+use drykiln_ir::{Attribute, Type, Value};
 use drykiln_target::Target;
 
 use super::code::Code;
@@ -16,7 +16,7 @@ pub struct Launch {
     pub thread: Index,
     /// Shared buffers that the kernel declares.
     pub shared_buffers: i64,
-    pub dynamic_shared_bytes: i64,
+    pub dynamic_shared_bytes: Index,
     /// Whether a block is to have all the registers of a multiprocessor.
     pub owns_multiprocessor: bool,
     /// Sizes that the kernel holds in 32 bits, whatever its type of offsets.
@@ -48,50 +48,62 @@ impl Launch {
             block,
             thread,
             shared_buffers: 0,
-            dynamic_shared_bytes: 0,
+            dynamic_shared_bytes: 0.into(),
             owns_multiprocessor: false,
             narrow_counts: Vec::new(),
             most_static_bytes: target.limits.static_shared_bytes.into(),
         }
     }
 
-    /// A buffer in shared memory. At most one may be too large to declare.
+    /// A buffer in shared memory.
     pub fn shared(&mut self, code: &mut Code, element: Scalar, count: i64) -> Tensor {
-        let ty = Type::memref(
-            &[Some(count)],
-            code.ty(element.stored()),
-            workgroup(code.context()),
-        );
-        let (builder, bytes) = (code.outermost(), count * element.bytes());
-        let buffer = if bytes > self.most_static_bytes {
-            let operands = [self.dynamic_shared(code, bytes), code.subscript(&0.into())];
-            builder
-                .op("memref.view")
-                .operands(operands)
-                .result(ty)
-                .value()
-        } else {
-            self.shared_buffers += 1;
-            builder.block().add_argument(ty, builder.location())
-        };
-        let tensor = Tensor::new(code.names, element, &[count.into()]);
-        code.define_buffer(&tensor, buffer);
-        tensor
+        if count * element.bytes() > self.most_static_bytes {
+            return self.sized_at_launch(code, element, &count.into());
+        }
+        self.shared_buffers += 1;
+        let (builder, ty) = (code.outermost(), shared_type(code, element, Some(count)));
+        let buffer = builder.block().add_argument(ty, builder.location());
+        name_buffer(code, element, &count.into(), buffer)
     }
 
-    pub fn dynamic_shared<'c>(&mut self, code: &Code<'_, 'c>, bytes: i64) -> Value<'c> {
-        self.dynamic_shared_bytes = bytes;
-        let ty = Type::memref(&[None], code.ty(Scalar::I8), workgroup(code.context()));
-        code.outermost()
-            .op("gpu.dynamic_shared_memory")
-            .result(ty)
-            .value()
+    /// A buffer in dynamic shared memory. Its size must be a whole number of 128-bit accesses.
+    pub fn sized_at_launch(&mut self, code: &mut Code, element: Scalar, count: &Index) -> Tensor {
+        let start = code.subscript(&self.dynamic_shared_bytes);
+        let memory = self.dynamic_shared(code, count * element.bytes());
+        let size = count.as_constant().is_none().then(|| code.subscript(count));
+        let view = code
+            .outermost()
+            .op("memref.view")
+            .operands([memory, start])
+            .operands(size);
+        let buffer = view
+            .result(shared_type(code, element, count.as_constant()))
+            .value();
+        name_buffer(code, element, count, buffer)
+    }
+
+    /// Adds `bytes` to the block's dynamic shared memory, and gives all of that.
+    pub fn dynamic_shared<'c>(&mut self, code: &Code<'_, 'c>, bytes: Index) -> Value<'c> {
+        self.dynamic_shared_bytes = &self.dynamic_shared_bytes + bytes;
+        let memory = code.outermost().op("gpu.dynamic_shared_memory");
+        memory.result(shared_type(code, Scalar::I8, None)).value()
     }
 }
 
-/// The memory space of shared memory.
-fn workgroup(context: &Context) -> Option<Attribute<'_>> {
-    Attribute::parse(context, "#gpu.address_space<workgroup>").ok()
+fn shared_type<'c>(code: &Code<'_, 'c>, element: Scalar, count: Option<i64>) -> Type<'c> {
+    let space = Attribute::parse(code.context(), "#gpu.address_space<workgroup>").ok();
+    Type::memref(&[count], code.ty(element.stored()), space)
+}
+
+fn name_buffer<'c>(
+    code: &mut Code<'_, 'c>,
+    element: Scalar,
+    count: &Index,
+    buffer: Value<'c>,
+) -> Tensor {
+    let tensor = Tensor::new(code.names, element, std::slice::from_ref(count));
+    code.define_buffer(&tensor, buffer);
+    tensor
 }
 
 fn id(code: &mut Code, op: &str, axis: &str, extent: &Index) -> Index {

@@ -29,6 +29,7 @@ fn kernel_body(code: &mut Code, group: &Group, schedule: &Schedule, target: &Tar
         Schedule::RegisterTile(s) => {
             product::register_tile::emit(code, tiling(s.tile()), s, target)
         }
+        Schedule::FragmentTile(s) => product::fragment_tile::emit(code, tiling(s.tile), s, target),
         Schedule::WarpTile(s) => product::warp_tile::emit(code, tiling(s.tile), s, target),
         Schedule::WarpgroupTile(s) => {
             product::warpgroup_tile::emit(code, tiling(s.tile), s, target)

@@ -87,7 +87,10 @@ impl<'c> Output<'c> {
                 ("drykiln.grid", text(&grid)),
                 (
                     "drykiln.dynamic_shared_bytes",
-                    Attribute::i32(context, launch.dynamic_shared_bytes as i32),
+                    Attribute::i32(
+                        context,
+                        launch.dynamic_shared_bytes.as_constant().unwrap_or(0) as i32,
+                    ),
                 ),
             ]);
         let alone = launch

@@ -47,6 +47,14 @@ impl Point {
         }
     }
 
+    /// The valid point that this one was moved to.
+    pub fn as_real(&self) -> Self {
+        Self {
+            is_real: Expr::boolean(true),
+            ..self.clone()
+        }
+    }
+
     pub fn only_if(mut self, condition: &Expr) -> Self {
         self.is_real = self.is_real.and(condition);
         self

@@ -1,4 +1,4 @@
-//! Schedules for matrix products on NVIDIA's tensor cores.
+//! Schedules for matrix products on NVIDIA's tensor cores, with operands that are copied in bulk.
 
 use std::fmt;
 
@@ -56,17 +56,11 @@ fn best_tile(
     let room = i64::from(target.limits.shared_bytes) - SPARE_SHARED_BYTES;
     let stages =
         |[rows, columns]: [i64; 2]| (room / ((rows + columns) * SLAB_BYTES)).min(most_stages);
-    // Loading a row or a column costs about as much as this many products with it.
-    let time = |tile @ [rows, columns]: [i64; 2]| {
-        sizes.waves(tile, target) * (rows * columns + 48 * (rows + columns)) as f64
-    };
     let fitting = candidates
         .iter()
         .copied()
         .filter(|&tile| stages(tile) >= LEAST_STAGES);
-    let tile = fitting
-        .min_by(|&a, &b| time(a).total_cmp(&time(b)))
-        .unwrap_or([64, 64]);
+    let tile = sizes.fastest_tile(fitting, target).unwrap_or([64, 64]);
     (tile, stages(tile))
 }
 

@@ -4,11 +4,13 @@
 
 mod attention;
 mod elementwise;
+mod fragments;
 mod matrix_units;
 mod operand;
 mod product;
 mod reduction;
 mod split;
+mod stash;
 mod streams;
 
 use std::fmt;
@@ -17,11 +19,13 @@ use drykiln_target::Target;
 
 pub use attention::{Attention, MatrixOperands, Units};
 pub use elementwise::{Elementwise, Transpose};
+pub use fragments::{Format, FragmentTile, Instruction, SUBGROUPS, Unit};
 pub use matrix_units::{SLAB_BYTES, WarpTile, WarpgroupTile, is_worth_packing};
 pub use operand::{Input, Operand, Strided};
 pub use product::{RegisterTile, SharedTile};
 pub use reduction::{Layout, Reduction, Steps};
 pub use split::{Split, split};
+pub use stash::Stash;
 
 use crate::{algebra::Var, fuse::Group};
 
@@ -38,6 +42,7 @@ pub enum Schedule {
     Attention(Attention),
     SharedTile(SharedTile),
     RegisterTile(RegisterTile),
+    FragmentTile(FragmentTile),
     WarpTile(WarpTile),
     WarpgroupTile(Box<WarpgroupTile>),
 }
@@ -52,6 +57,7 @@ impl Schedule {
             Self::Attention(attention)
         } else if let Some(contraction) = &group.contraction {
             matrix_units::choose(group, contraction, target)
+                .or_else(|| FragmentTile::choose(contraction, target).map(Self::FragmentTile))
                 .unwrap_or_else(|| product::choose(contraction, target))
         } else if !group.reductions.is_empty() {
             Self::Reduction(Reduction::choose(group, target))
@@ -74,6 +80,7 @@ impl Schedule {
             Self::Attention(_) => "attention",
             Self::SharedTile(_)
             | Self::RegisterTile(_)
+            | Self::FragmentTile(_)
             | Self::WarpTile(_)
             | Self::WarpgroupTile(_) => "contraction",
         }
@@ -89,6 +96,7 @@ impl fmt::Display for Schedule {
             Self::Attention(schedule) => schedule,
             Self::SharedTile(schedule) => schedule,
             Self::RegisterTile(schedule) => schedule,
+            Self::FragmentTile(schedule) => schedule,
             Self::WarpTile(schedule) => schedule,
             Self::WarpgroupTile(schedule) => schedule,
         };

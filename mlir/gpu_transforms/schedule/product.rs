@@ -40,6 +40,19 @@ impl Sizes {
         let across = div_ceil(self.rows, rows) as f64 * div_ceil(self.columns, columns) as f64;
         (self.batch as f64 * across / f64::from(target.multiprocessors)).ceil()
     }
+
+    /// The one of `tiles` on which matrix units should finish first.
+    pub fn fastest_tile(
+        &self,
+        tiles: impl Iterator<Item = [i64; 2]>,
+        target: &Target,
+    ) -> Option<[i64; 2]> {
+        // Loading a row or a column costs about as much as this many products with it.
+        let time = |tile @ [rows, columns]: [i64; 2]| {
+            self.waves(tile, target) * (rows * columns + 48 * (rows + columns)) as f64
+        };
+        tiles.min_by(|&a, &b| time(a).total_cmp(&time(b)))
+    }
 }
 
 /// A block stages slabs of both operands in shared memory, two deep, and each thread keeps a small

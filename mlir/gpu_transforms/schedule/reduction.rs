@@ -4,7 +4,7 @@ use std::fmt;
 
 use drykiln_target::{Processor, Target};
 
-use super::{div_ceil, estimate, next_power_of_two, streams::Streams};
+use super::{Stash, div_ceil, estimate, next_power_of_two, streams::Streams};
 use crate::{
     algebra::{Parts, Var, volume},
     fuse::Group,
@@ -57,6 +57,7 @@ pub struct Reduction {
     /// Neighbouring elements that a thread takes in a step, along the layout.
     pub vector: i64,
     pub steps: Steps,
+    pub stash: Option<Stash>,
 }
 
 impl Reduction {
@@ -94,15 +95,39 @@ impl Reduction {
         };
         let own_steps = div_ceil(steps, parts);
         let is_static = volume(&group.columns).as_constant().is_some();
-        Self {
+        let schedule = Self {
             layout,
             threads,
             parts,
             vector,
-            steps: match is_static && own_steps * vector <= most_unrolled {
-                true => Steps::Unrolled(own_steps),
-                false => Steps::Looped(4),
-            },
+            steps: Steps::Looped(4),
+            stash: None,
+        };
+        if is_static && own_steps * vector <= most_unrolled {
+            return Self {
+                steps: Steps::Unrolled(own_steps),
+                ..schedule
+            };
+        }
+        let stash = Stash::choose(group, &schedule, target);
+        // A block that fills the shared memory is alone, and must have more loads in flight.
+        let steps = if stash.is_some() && is_static {
+            (16 / vector).max(4)
+        } else {
+            4
+        };
+        Self {
+            steps: Steps::Looped(steps),
+            stash: stash.filter(|stash| stash.steps >= steps),
+            ..schedule
+        }
+    }
+
+    /// The rows and the columns that a thread takes in one step.
+    pub fn points_in_a_step(&self) -> [i64; 2] {
+        match self.layout {
+            Layout::Rows => [1, self.vector],
+            Layout::Columns => [self.vector, 1],
         }
     }
 }
@@ -164,6 +189,10 @@ impl fmt::Display for Reduction {
         match self.steps {
             Steps::Unrolled(steps) => write!(f, "{steps} x vector {vector} in registers"),
             Steps::Looped(steps) => write!(f, "loop of {steps} x vector {vector}"),
+        }?;
+        match self.stash {
+            Some(_) => f.write_str(", kept in shared memory"),
+            None => Ok(()),
         }
     }
 }

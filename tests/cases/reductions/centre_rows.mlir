@@ -6,6 +6,8 @@
 // CASE aligned: M=8 N=2048
 // CASE long: M=2 N=50021
 // CASE dynamic: M=?3 N=?4099
+// CASE past_the_stash: M=?2 N=?9001
+// CASE split: M=2 N=70001
 // INPUT x: whole(-100, 0)
 // LET shifted: x - x.max(1, keepdims=True)
 // EXPECT: shifted - shifted.sum(1, keepdims=True)
@@ -13,6 +15,9 @@
 // EXPECT: shifted.sum(1)
 // KERNELS odd: 1
 // KERNELS aligned: 1
+// KERNELS long: 1
+// SCHEDULE long: kept in shared memory
+// SCHEDULE dynamic: kept in shared memory
 #map = affine_map<(d0, d1) -> (d0, d1)>
 #map1 = affine_map<(d0, d1) -> (d0)>
 func.func @main(%x: tensor<$Mx$Nxf32>) -> (tensor<$Mx$Nxf32>, tensor<$Mxf32>, tensor<$Mxf32>) {

@@ -7,7 +7,7 @@
 // EXPECT: a @ shared
 // EXPECT: einsum("mbk,bkn->mbn", heads, b)
 // TOLERANCE: 2e-5
-// SCHEDULE: mma
+// SCHEDULE: mma.* stages
 // ONLY: sm_
 #map = affine_map<(d0, d1, d2, d3) -> (d0, d1, d3)>
 #map1 = affine_map<(d0, d1, d2, d3) -> (d1, d3, d2)>

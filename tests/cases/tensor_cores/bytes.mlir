@@ -7,7 +7,7 @@
 // EXPECT: (at.T & 255) @ (bt.T & 255)
 // EXPECT: a @ bt.T
 // KERNELS: 5
-// SCHEDULE: mma
+// SCHEDULE: mma.* stages
 // ONLY: sm_
 #map = affine_map<(d0, d1, d2) -> (d2, d0)>
 #map1 = affine_map<(d0, d1, d2) -> (d2, d1)>

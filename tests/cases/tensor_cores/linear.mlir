@@ -12,7 +12,7 @@
 // INPUT bias: whole(1, 9)
 // EXPECT: np.maximum(x @ w.T + bias, 0)
 // KERNELS: 1
-// SCHEDULE: mma
+// SCHEDULE: mma.* stages
 // SCHEDULE one_row: rows
 // ONLY: sm_
 #map = affine_map<(d0, d1) -> (d0, d1)>

@@ -15,7 +15,7 @@
 // EXPECT: c + a @ bt.T
 // EXPECT: c + at.T @ bt.T
 // KERNELS: 4
-// SCHEDULE: mma
+// SCHEDULE: mma.* stages
 // ONLY: sm_
 #map = affine_map<(d0, d1, d2) -> (d2, d0)>
 #map1 = affine_map<(d0, d1, d2) -> (d1, d2)>

@@ -8,7 +8,7 @@
 // INPUT b: whole(1, 5)
 // EXPECT: a @ b
 // EXPECT: p.astype(float) @ q
-// SCHEDULE: mma
+// SCHEDULE: mma.* stages
 // ONLY: sm_
 func.func @main(%a: tensor<$Mx$Kxf16>, %b: tensor<$Kx$Nxf16>, %p: tensor<$Mx$Kxi8>, %q: tensor<$Kx$Nxi8>) -> (tensor<$Mx$Nxf32>, tensor<$Mx$Nxi32>) {
   %zero = arith.constant 0.0 : f32

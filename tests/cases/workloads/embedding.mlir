@@ -5,6 +5,7 @@
 // CASE aligned: V=101 B=2 S=8
 // INPUT ids: whole(0, V)
 // EXPECT: table[ids]
+// READS: B * S * (4 * D + 8)
 // KERNELS: 1
 #map = affine_map<(d0, d1, d2) -> (d0, d1)>
 #map1 = affine_map<(d0, d1, d2) -> (d0, d1, d2)>

@@ -6,8 +6,8 @@
 // EXPECT: a @ b
 // TOLERANCE: 2e-4
 // KERNELS: 1
-// SCHEDULE aligned: mma
-// SCHEDULE full: mma
+// SCHEDULE aligned: mma.* stages
+// SCHEDULE full: mma.* stages
 func.func @main(%a: tensor<$Mx$Kxf16>, %b: tensor<$Kx$Nxf16>) -> tensor<$Mx$Nxf32> {
   %zero = arith.constant 0.000000e+00 : f32
   %init_e = tensor.empty() : tensor<$Mx$Nxf32>

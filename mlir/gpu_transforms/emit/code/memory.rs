@@ -1,8 +1,11 @@
 //! Writes loads and stores, as vectors wherever their offsets form an aligned run.
 
-use drykiln_ir::{Attribute, Location, Type, Value};
+use drykiln_ir::{Location, Type, Value};
 
-use super::{Code, Parameter};
+use super::{
+    Code, Parameter,
+    vector::{assemble, take_apart},
+};
 use crate::{
     algebra::{Expr, Index, Scalar, Tensor},
     schedule::ACCESS_BYTES,
@@ -112,14 +115,8 @@ impl<'c> Code<'_, 'c> {
             }
             let load = builder.op("vector.load").operands(operands);
             let vector = load.result(Type::vector(&[run.len() as i64], ty)).value();
-            for (lane, place) in (0..).zip(run) {
-                let lane = Attribute::i64_array(self.context(), &[lane]);
-                let extract = builder.op("vector.extract").operand(vector).result(ty);
-                loaded.insert(
-                    &offsets[place],
-                    extract.attribute("static_position", lane).value(),
-                );
-            }
+            let places = run.iter().map(|&place| &offsets[place]);
+            loaded.extend(places.zip(take_apart(builder, vector)));
         }
         let element = |offset| match tensor.element {
             Scalar::I1 => {
@@ -144,13 +141,8 @@ impl<'c> Code<'_, 'c> {
                     .build();
                 continue;
             }
-            let ty = Type::vector(&[run.len() as i64], values[0].ty());
-            let lanes = run.iter().map(|&lane| values[lane]);
-            let vector = builder
-                .op("vector.from_elements")
-                .operands(lanes)
-                .result(ty)
-                .value();
+            let lanes: Vec<_> = run.iter().map(|&lane| values[lane]).collect();
+            let vector = assemble(builder, &lanes);
             builder
                 .op("vector.store")
                 .operand(vector)

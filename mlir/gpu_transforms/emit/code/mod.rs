@@ -6,6 +6,7 @@
 mod evaluate;
 mod index;
 mod memory;
+mod vector;
 
 use drykiln_ir::{Block, Builder, Context, Location, Type, Value};
 use rustc_hash::FxHashMap;

@@ -1,6 +1,7 @@
 //! The kernels for matrix products, and what they share: a tile's operands and its epilogue.
 
 pub mod attention;
+pub mod fragment_tile;
 pub mod register_tile;
 pub mod shared_tile;
 pub mod warp_tile;
@@ -12,9 +13,13 @@ mod tensor_map;
 
 use drykiln_target::Target;
 
-use super::{code::Code, kernel::Launch, point::Point};
+use super::{
+    code::{Code, Write},
+    kernel::Launch,
+    point::Point,
+};
 use crate::{
-    algebra::{Expr, Index, delinearize, volume},
+    algebra::{Expr, Index, Node, Parts, delinearize, volume},
     fuse::Group,
     program::{Contraction, Side},
     schedule::div_ceil,
@@ -105,10 +110,16 @@ impl Tile<'_> {
 
     /// An operand's element in this tile's row or column `line`. Past the depth it is zero.
     fn operand(&self, side: Side, line: &Index, depth: &Index) -> Expr {
+        self.element(self.product.factor(side), side, line, depth)
+    }
+
+    /// The same, of a `factor` that stands in for the operand.
+    fn element(&self, factor: &Expr, side: Side, line: &Index, depth: &Index) -> Expr {
         let depth = Point::at(&self.product.depth, depth);
         let point = self.batch.and(&self.line(side, line)).and(&depth);
-        let element = point.expr(self.product.factor(side));
-        depth.is_real.select(&element, &Expr::zero(element.ty()))
+        depth
+            .is_real
+            .select(&point.expr(factor), &Expr::zero(factor.ty()))
     }
 
     fn seeds(&self, count: i64) -> Vec<Expr> {
@@ -161,8 +172,15 @@ fn staged_elements(
     })
 }
 
+/// What the values of `writes` wait for: their loads, and the branches that hold others.
+fn loads_of(writes: &[Write]) -> Vec<Expr> {
+    let mut loads = Parts::unconditional(writes.iter().map(|write| &write.value)).exprs;
+    loads.retain(|expr| matches!(expr.node(), Node::Load(..) | Node::If { .. }));
+    loads
+}
+
 /// Every pair of a row and a column, in row-major order.
-fn cross<'a>(rows: &'a [Index], columns: &'a [Index]) -> impl Iterator<Item = [Index; 2]> + 'a {
+fn cross<'a, T: Clone>(rows: &'a [T], columns: &'a [T]) -> impl Iterator<Item = [T; 2]> + 'a {
     rows.iter()
         .flat_map(|row| columns.iter().map(|column| [row.clone(), column.clone()]))
 }

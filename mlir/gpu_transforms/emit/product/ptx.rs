@@ -44,6 +44,29 @@ pub fn update(code: &mut Code, text: &str, state: &[Expr], operands: &[Expr]) ->
     )
 }
 
+/// Adds the product of two fragments, whose elements are of `types`, to `sums`.
+pub fn mma(
+    code: &mut Code,
+    [m, n, k]: [i64; 3],
+    [a, b]: [&str; 2],
+    factors: [&[Expr]; 2],
+    sums: &[Expr],
+) -> Vec<Expr> {
+    let sum = if sums[0].ty().is_float() {
+        "f32"
+    } else {
+        "s32"
+    };
+    let mut next = 0;
+    let [d, x, y] = [sums, factors[0], factors[1]].map(|registers| {
+        next += registers.len();
+        list(next - registers.len()..next)
+    });
+    let text =
+        format!("mma.sync.aligned.m{m}n{n}k{k}.row.col.{sum}.{a}.{b}.{sum} {d}, {x}, {y}, {d};");
+    update(code, &text, sums, &factors.concat())
+}
+
 /// `{$4, $5, $6}`
 pub fn list(places: std::ops::Range<usize>) -> String {
     let names: Vec<String> = places.map(|place| format!("${place}")).collect();
@@ -102,7 +125,7 @@ pub fn global_address(code: &mut Code, tensor: &Tensor, offset: &Expr) -> Expr {
 pub fn shared_memory(code: &mut Code, launch: &mut Launch, bytes: i64) -> Index {
     const ALIGNMENT: i64 = 1024;
     const ADDRESSES: i64 = 1 << 18;
-    let memory = launch.dynamic_shared(code, bytes + ALIGNMENT);
+    let memory = launch.dynamic_shared(code, (bytes + ALIGNMENT).into());
     let (builder, context) = (code.builder(), code.context());
     let address = builder
         .op("memref.extract_aligned_pointer_as_index")

@@ -5,9 +5,9 @@
 
 use drykiln_target::Target;
 
-use super::{RUN, Tile, Tiling, add_outer_product, cross, staged_elements};
+use super::{RUN, Tile, Tiling, add_outer_product, cross, loads_of, staged_elements};
 use crate::{
-    algebra::{Expr, Index, Node, Parts, Rewriter, Tensor, volume},
+    algebra::{Expr, Index, Rewriter, Tensor, volume},
     emit::{
         code::{Code, Write},
         kernel::{Launch, barrier},
@@ -71,8 +71,7 @@ impl Block<'_> {
             .as_size();
         let vars = [code.names.var(&rounds), code.names.var(2)];
         let fills = self.fills(&(&vars[0]).into(), &(&vars[1]).into());
-        let mut loads = Parts::unconditional(fills.iter().map(|fill| &fill.value)).exprs;
-        loads.retain(|expr| matches!(expr.node(), Node::Load(..) | Node::If { .. }));
+        let loads = loads_of(&fills);
         // Slabs past the end repeat a real one, and are never multiplied.
         let at = |slab: &Index| Rewriter::at(&vars, &[slab.confined(&rounds), slab % 2]);
         let stage = |code: &mut Code, slab: &Index, loaded: &[Expr]| {

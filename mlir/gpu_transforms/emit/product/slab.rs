@@ -1,7 +1,7 @@
 //! Slabs of operands in shared memory: `cp.async` fills them, and `ldmatrix` reads them as the
 //! fragments that `mma.sync` multiplies.
 
-use super::{Tile, ptx};
+use super::{Tile, cross, ptx};
 use crate::{
     algebra::{Expr, Index, Scalar, volume},
     emit::{code::Code, kernel::Launch, point::Point},
@@ -186,22 +186,16 @@ pub fn multiply(
     [left, right]: &[Vec<Vec<Expr>>; 2],
     sums: &[Expr],
 ) -> Vec<Expr> {
-    let ([a, b], sum) = (inputs.map(ptx::type_name), ptx::sum_type_name(inputs[0]));
-    let depth = ptx::step_depth(inputs[0]);
-    let [d, x, y] = [0..4, 4..8, 8..10].map(ptx::list);
-    let text =
-        format!("mma.sync.aligned.m16n8k{depth}.row.col.{sum}.{a}.{b}.{sum} {d}, {x}, {y}, {d};");
-    let halves = || {
-        right
-            .iter()
-            .flat_map(|b| [0, 1].map(|half| [b[half].clone(), b[half + 2].clone()]))
-    };
-    let factors = left
+    let (shape, types) = (
+        [16, 8, ptx::step_depth(inputs[0])],
+        inputs.map(ptx::type_name),
+    );
+    let halves = right
         .iter()
-        .flat_map(|a| halves().map(move |b| [&a[..], &b].concat()));
-    let products = factors.zip(sums.chunks(4));
-    products
-        .flat_map(|(factors, sums)| ptx::update(code, &text, sums, &factors))
+        .flat_map(|b| [0, 1].map(|half| vec![b[half].clone(), b[half + 2].clone()]));
+    cross(left, &halves.collect::<Vec<_>>())
+        .zip(sums.chunks(4))
+        .flat_map(|([a, b], sums)| ptx::mma(code, shape, types, [&a, &b], sums))
         .collect()
 }
 

@@ -1,7 +1,10 @@
 //! The kernel that reduces rows or columns, any number of times, and stores what depends on that.
 
+mod sweep;
+
 use drykiln_target::Target;
 
+use self::sweep::Sweep;
 use super::{
     code::{Code, Write},
     kernel::{Launch, barrier, exchange},
@@ -11,32 +14,34 @@ use crate::{
     algebra::{Expr, Index, volume},
     fuse::{Group, Reduced},
     program::Combiner,
-    schedule::{Layout, Reduction, Steps},
+    schedule::{Layout, Reduction},
 };
 
 pub fn emit(code: &mut Code, group: &Group, schedule: &Reduction, target: &Target) -> Launch {
     let slots = schedule.threads / schedule.parts;
-    let (rows_each, columns_each) = match schedule.layout {
-        Layout::Rows => (1, schedule.vector),
-        Layout::Columns => (schedule.vector, 1),
-    };
+    let [rows_each, _] = schedule.points_in_a_step();
     let blocks = volume(&group.rows).div_ceil(slots * rows_each);
-    let launch = Launch::begin(code, target, &blocks, schedule.threads);
+    let mut launch = Launch::begin(code, target, &blocks, schedule.threads);
     let (slot, part) = match schedule.layout {
         Layout::Rows => launch.thread.div_rem(schedule.parts),
         Layout::Columns => (&launch.thread % slots, &launch.thread / slots),
     };
     let first_row = (&launch.block * slots + &slot) * rows_each;
     let rows = (0..rows_each).map(|lane| Point::at(&group.rows, &(&first_row + lane)));
+    let rows: Vec<Point> = rows.collect();
+    let mut sweep = Sweep::new(group, schedule, &launch.thread, &part);
+    if let Some(stash) = &schedule.stash {
+        sweep.stash(code, &mut launch, stash, &rows);
+    }
     let mut thread = Thread {
         group,
         schedule,
         target,
-        rows: rows.collect(),
-        columns_each,
         launch,
         slot,
         part,
+        rows,
+        sweep,
     };
     for reduced in &group.reductions {
         thread.reduce(code, reduced);
@@ -56,7 +61,7 @@ struct Thread<'a> {
     part: Index,
     /// With the results of the reductions so far.
     rows: Vec<Point>,
-    columns_each: i64,
+    sweep: Sweep<'a>,
 }
 
 impl Thread<'_> {
@@ -65,11 +70,13 @@ impl Thread<'_> {
             combiner, terms, ..
         } = reduced;
         let seeds = vec![combiner.seeds.clone(); self.rows.len()].concat();
-        let shares = self.sweep(code, &seeds, |code, columns, state| {
+        // Rows past the end are never stored, so only columns need a mask.
+        let rows: Vec<Point> = self.rows.iter().map(Point::as_real).collect();
+        let shares = self.sweep.run(code, &rows, &seeds, |code, rows, state| {
             let mut updated = Vec::new();
-            for (row, so_far) in self.rows.iter().zip(state.chunks(terms.len())) {
-                updated.extend(columns.iter().fold(so_far.to_vec(), |so_far, column| {
-                    let terms = combiner.masked(&column.is_real, &row.and(column).exprs(terms));
+            for (points, so_far) in rows.iter().zip(state.chunks(terms.len())) {
+                updated.extend(points.iter().fold(so_far.to_vec(), |so_far, point| {
+                    let terms = combiner.masked(&point.is_real, &point.exprs(terms));
                     combiner.combine(&so_far, &terms)
                 }));
             }
@@ -100,45 +107,14 @@ impl Thread<'_> {
         if per_element.is_empty() {
             return;
         }
-        self.sweep(code, &[], |code, columns, _| {
-            let points = columns
+        self.sweep.run(code, &self.rows, &[], |code, rows, _| {
+            let writes = rows
                 .iter()
-                .flat_map(|c| self.rows.iter().map(move |row| row.and(c)));
-            code.write_all(
-                &points
-                    .flat_map(|p| p.writes(per_element.clone()))
-                    .collect::<Vec<_>>(),
-            );
+                .flatten()
+                .flat_map(|point| point.writes(per_element.clone()));
+            code.write_all(&writes.collect::<Vec<_>>());
             Vec::new()
         });
-    }
-
-    /// Visits this thread's columns in rising order, some at a time.
-    fn sweep(
-        &self,
-        code: &mut Code,
-        inits: &[Expr],
-        visit: impl Fn(&mut Code, &[Point], &[Expr]) -> Vec<Expr>,
-    ) -> Vec<Expr> {
-        let columns = |first_step: Index, steps: i64| {
-            let mut points = Vec::new();
-            for step in 0..steps {
-                let run = (&first_step + step) * self.schedule.parts + &self.part;
-                let lanes = (0..self.columns_each).map(|lane| &run * self.columns_each + lane);
-                points.extend(lanes.map(|column| Point::at(&self.group.columns, &column)));
-            }
-            points
-        };
-        match self.schedule.steps {
-            Steps::Unrolled(steps) => visit(code, &columns(0.into(), steps), inits),
-            Steps::Looped(steps) => {
-                let per_round = steps * self.schedule.parts * self.columns_each;
-                let rounds = volume(&self.group.columns).div_ceil(per_round);
-                code.repeat(&rounds, inits, |code, round, state| {
-                    visit(code, &columns(round * steps, steps), state)
-                })
-            }
-        }
     }
 
     /// Gives every thread the totals of the shares of all parts of its rows.

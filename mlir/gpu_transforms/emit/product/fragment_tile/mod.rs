@@ -1,0 +1,150 @@
+//! The matrix product on matrix units, with operands that are staged through registers.
+//!
+//! A slab holds an operand as lines of depths, whichever way it lies in global memory. The loads of
+//! the next slabs are in flight while the block multiplies the present ones.
+
+mod cooperative;
+mod mfma;
+mod mma;
+mod per_lane;
+
+use drykiln_target::Target;
+
+use self::{cooperative::Cooperative, mfma::Mfma, mma::Mma, per_lane::PerLane};
+use super::{RUN, Tile, Tiling, loads_of};
+use crate::{
+    algebra::{Expr, Index, Tensor, volume},
+    emit::{
+        code::{Code, Write},
+        kernel::{Launch, barrier},
+    },
+    program::Side,
+    schedule::{ACCESS_BYTES, FragmentTile, SUBGROUPS, Unit, div_ceil},
+};
+
+pub fn emit(code: &mut Code, tiling: Tiling, schedule: &FragmentTile, target: &Target) -> Launch {
+    let (tile, mut launch) = tiling.one_tile_each(code, target, schedule.threads());
+    let block = Block {
+        thread: launch.thread.clone(),
+        tile,
+        schedule,
+    };
+    match schedule.instruction.unit {
+        Unit::Mma => {
+            let unit = PerLane::new(code, &mut launch, &block, Mma(schedule.instruction));
+            block.run(code, &unit);
+        }
+        Unit::Mfma(name) => {
+            let unit = PerLane::new(code, &mut launch, &block, Mfma(name));
+            block.run(code, &unit);
+        }
+        Unit::Cooperative => {
+            let unit = Cooperative::new(code, &mut launch, &block);
+            block.run(code, &unit);
+        }
+    }
+    launch
+}
+
+/// A family of matrix units, with the slabs that it reads.
+trait Multiplier {
+    /// The write that puts `element` in its place in one of the two buffers.
+    fn stage(&self, side: Side, buffer: &Index, line: &Index, k: &Index, element: &Expr) -> Write;
+
+    fn seeds(&self, code: &mut Code) -> Vec<Expr>;
+
+    /// Adds the product of the slabs in `buffer` to `sums`.
+    fn multiply(&self, code: &mut Code, buffer: &Index, sums: &[Expr]) -> Vec<Expr>;
+
+    fn finish(&self, code: &mut Code, sums: &[Expr]);
+}
+
+struct Block<'a> {
+    tile: Tile<'a>,
+    schedule: &'a FragmentTile,
+    thread: Index,
+}
+
+impl Block<'_> {
+    fn run(&self, code: &mut Code, unit: &impl Multiplier) {
+        let rounds = volume(&self.tile.product.depth)
+            .div_ceil(self.schedule.depth)
+            .as_size();
+        code.when(&Index::from(0).below(&rounds), |code| {
+            code.write_all(&self.fills(unit, &0.into(), &0.into()));
+        });
+        barrier(code);
+        let seeds = unit.seeds(code);
+        let sums = code.repeat(&rounds, &seeds, |code, round, sums| {
+            // The slab past the end repeats a real one, and is never multiplied.
+            let next = &round + 1;
+            let fills = self.fills(unit, &next.confined(&rounds), &(next % 2));
+            code.values(&loads_of(&fills));
+            let sums = unit.multiply(code, &(round % 2), sums);
+            code.write_all(&fills);
+            barrier(code);
+            sums
+        });
+        unit.finish(code, &sums);
+    }
+
+    /// This thread's share of copying slab number `slab` of both operands into `buffer`.
+    fn fills(&self, unit: &impl Multiplier, slab: &Index, buffer: &Index) -> Vec<Write> {
+        let (depth, threads) = (self.schedule.depth, self.schedule.threads());
+        let mut fills = Vec::new();
+        for side in Side::BOTH {
+            let [lines, depths] = self.patch(side);
+            let patches = self.schedule.tile[side as usize] / lines * (depth / depths);
+            for turn in 0..div_ceil(patches, threads) {
+                let patch = &self.thread + turn * threads;
+                let (down, across) = patch.confined(&patches.into()).div_rem(depth / depths);
+                for i in 0..lines * depths {
+                    let (line, k) = (&down * lines + i / depths, &across * depths + i % depths);
+                    let factor = &self.schedule.factors[side as usize];
+                    let element = self.tile.element(factor, side, &line, &(slab * depth + &k));
+                    let fill = unit.stage(side, buffer, &line, &k, &element);
+                    fills.push(fill.guarded(&patch.below(patches)));
+                }
+            }
+        }
+        fills
+    }
+
+    /// The lines and depths that one thread copies together. Where the lines are the contiguous
+    /// axis, it takes several, and turns the patch in its registers.
+    fn patch(&self, side: Side) -> [i64; 2] {
+        let run = ACCESS_BYTES / self.schedule.factors[0].ty().bytes();
+        match self.tile.product.is_contiguous_in_depth(side) {
+            true => [1, run],
+            false => [RUN.max(run / 2), RUN],
+        }
+    }
+
+    /// Room for two buffers, each with a row of `pitch` elements for every line of both slabs.
+    fn slabs(&self, code: &mut Code, launch: &mut Launch, pitch: i64) -> Tensor {
+        let [rows, columns] = self.schedule.tile;
+        launch.shared(
+            code,
+            self.schedule.factors[0].ty(),
+            2 * (rows + columns) * pitch,
+        )
+    }
+
+    /// Which of those rows holds `line`.
+    fn row(&self, side: Side, buffer: &Index, line: &Index) -> Index {
+        let [rows, columns] = self.schedule.tile;
+        buffer * (rows + columns) + side as i64 * rows + line
+    }
+
+    /// The first line of each fragment that `subgroup` has, on each side.
+    fn fragments(&self, subgroup: &Index) -> [Vec<Index>; 2] {
+        let place = <[Index; 2]>::from(subgroup.div_rem(SUBGROUPS));
+        [0, 1].map(|side| {
+            let own = self.schedule.tile[side] / SUBGROUPS;
+            let size = self.schedule.instruction.shape[side];
+            (0..own / size)
+                .map(|i| &place[side] * own + i * size)
+                .collect()
+        })
+    }
+}

@@ -1,0 +1,145 @@
+//! A thread's passes over its share of its rows.
+
+use crate::{
+    algebra::{Expr, Index, Tensor, volume},
+    emit::{
+        code::{Code, Write},
+        kernel::Launch,
+        point::Point,
+    },
+    fuse::Group,
+    schedule::{Reduction, Stash, Steps},
+};
+
+pub(super) struct Sweep<'a> {
+    group: &'a Group,
+    schedule: &'a Reduction,
+    thread: Index,
+    /// Tells apart the threads that have the same rows.
+    part: Index,
+    /// Each load that is stashed, and where.
+    stashed: Vec<(&'a Expr, Tensor)>,
+    /// How many rounds of the loop find their elements there.
+    stashed_rounds: Index,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(group: &'a Group, schedule: &'a Reduction, thread: &Index, part: &Index) -> Self {
+        Self {
+            group,
+            schedule,
+            thread: thread.clone(),
+            part: part.clone(),
+            stashed: Vec::new(),
+            stashed_rounds: 0.into(),
+        }
+    }
+
+    /// Copies as much of `rows` as fits. A thread reads back only its own, so no barrier is needed.
+    pub fn stash(
+        &mut self,
+        code: &mut Code,
+        launch: &mut Launch,
+        stash: &'a Stash,
+        rows: &[Point],
+    ) {
+        let steps = self.steps();
+        self.stashed_rounds = self
+            .rounds()
+            .confined(&(stash.steps / steps + 1).into())
+            .as_size();
+        let count = &self.stashed_rounds * (steps * self.schedule.threads * self.schedule.vector);
+        let reserve = |load: &'a Expr| (load, launch.sized_at_launch(code, load.ty(), &count));
+        self.stashed = stash.loads.iter().map(reserve).collect();
+        code.repeat(&self.stashed_rounds, &[], |code, round, _| {
+            let points = self.points(rows, &round).concat();
+            let mut writes = Vec::new();
+            for (load, tensor) in &self.stashed {
+                let places = points.iter().zip(self.places(&round));
+                writes.extend(
+                    places.map(|(point, place)| Write::new(tensor, place, &point.expr(load))),
+                );
+            }
+            code.write_all(&writes);
+            Vec::new()
+        });
+    }
+
+    /// Visits this thread's columns in rising order, some at a time, as points of each of `rows`.
+    pub fn run(
+        &self,
+        code: &mut Code,
+        rows: &[Point],
+        inits: &[Expr],
+        visit: impl Fn(&mut Code, &[Vec<Point>], &[Expr]) -> Vec<Expr>,
+    ) -> Vec<Expr> {
+        if let Steps::Unrolled(_) = self.schedule.steps {
+            return visit(code, &self.points(rows, &0.into()), inits);
+        }
+        let mut state = inits.to_vec();
+        if !self.stashed.is_empty() {
+            state = code.repeat(&self.stashed_rounds, &state, |code, round, state| {
+                let points = self.recall(code, rows, &round);
+                visit(code, &points, state)
+            });
+        }
+        let rest = (self.rounds() - &self.stashed_rounds).as_size();
+        if rest.is(0) {
+            return state;
+        }
+        code.repeat(&rest, &state, |code, round, state| {
+            visit(
+                code,
+                &self.points(rows, &(round + &self.stashed_rounds)),
+                state,
+            )
+        })
+    }
+
+    fn steps(&self) -> i64 {
+        let (Steps::Unrolled(steps) | Steps::Looped(steps)) = self.schedule.steps;
+        steps
+    }
+
+    fn rounds(&self) -> Index {
+        let [_, columns] = self.schedule.points_in_a_step();
+        volume(&self.group.columns).div_ceil(self.steps() * self.schedule.parts * columns)
+    }
+
+    fn points(&self, rows: &[Point], round: &Index) -> Vec<Vec<Point>> {
+        let [_, width] = self.schedule.points_in_a_step();
+        let column = |i: i64| {
+            let run = (round * self.steps() + i / width) * self.schedule.parts + &self.part;
+            Point::at(&self.group.columns, &(run * width + i % width))
+        };
+        let columns: Vec<Point> = (0..self.steps() * width).map(column).collect();
+        let of_row = |row: &Point| columns.iter().map(|column| row.and(column)).collect();
+        rows.iter().map(of_row).collect()
+    }
+
+    /// The places in the stash of a round's points, row after row. Neighbouring threads have
+    /// neighbouring vectors.
+    fn places(&self, round: &Index) -> Vec<Index> {
+        let Reduction {
+            threads, vector, ..
+        } = *self.schedule;
+        let place = |i: i64| {
+            ((round * self.steps() + i / vector) * threads + &self.thread) * vector + i % vector
+        };
+        (0..self.steps() * vector).map(place).collect()
+    }
+
+    /// The points of a round, with the values of the stashed loads.
+    fn recall(&self, code: &mut Code, rows: &[Point], round: &Index) -> Vec<Vec<Point>> {
+        let mut points = self.points(rows, round);
+        for (load, tensor) in &self.stashed {
+            let values = code.read(tensor, &self.places(round));
+            for (point, value) in points.iter_mut().flatten().zip(values) {
+                *point = point
+                    .clone()
+                    .with_values(std::slice::from_ref(load), &[value]);
+            }
+        }
+        points
+    }
+}

@@ -1,0 +1,170 @@
+//! Schedules for matrix products whose operands reach the matrix units through registers.
+//!
+//! Every family of matrix units can be fed this way, from any expression at any alignment.
+
+use std::fmt;
+
+use drykiln_target::Target;
+
+use super::{Input, product::Sizes};
+use crate::{
+    algebra::{Expr, Scalar},
+    program::{Contraction, Side},
+};
+
+/// Subgroups along each side of a tile.
+pub const SUBGROUPS: i64 = 2;
+
+/// What a subgroup multiplies in one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub unit: Unit,
+    pub format: Format,
+    /// Rows and columns.
+    pub shape: [i64; 2],
+    pub depth: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// NVIDIA's `mma.sync`.
+    Mma,
+    /// AMD's MFMA, by the end of its intrinsic's name.
+    Mfma(&'static str),
+    /// Vulkan's cooperative matrices, which do not tell which thread holds which element.
+    Cooperative,
+}
+
+/// The precision of the factors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Narrow([Input; 2]),
+    Tf32,
+    F32,
+}
+
+impl Format {
+    /// With the factors as the instruction takes them.
+    fn of(product: &Contraction, target: &Target) -> Option<(Self, [Expr; 2])> {
+        if let Some([left, right]) = Input::of(product) {
+            return Some((Self::Narrow([left.0, right.0]), [left.1, right.1]));
+        }
+        let factors = Side::BOTH.map(|side| product.factor(side).clone());
+        let format = if target.allows_tf32 {
+            Self::Tf32
+        } else {
+            Self::F32
+        };
+        (product.lhs.ty() == Scalar::F32).then_some((format, factors))
+    }
+}
+
+impl Instruction {
+    fn find(format: Format, target: &Target) -> Option<Self> {
+        use {Format::*, Input::*};
+        let new = |unit, shape, depth| {
+            Some(Self {
+                unit,
+                format,
+                shape,
+                depth,
+            })
+        };
+        if let Some(capability) = target.compute_capability() {
+            return match (format, capability) {
+                (Narrow([F16 | BF16, _]), 80..) => new(Unit::Mma, [16, 8], 16),
+                (Narrow([F16, _]), _) | (Tf32, 80..) => new(Unit::Mma, [16, 8], 8),
+                (Narrow([Signed8 | Unsigned8, _]), 80..) => new(Unit::Mma, [16, 8], 32),
+                (Narrow([Signed8 | Unsigned8, _]), _) => new(Unit::Mma, [8, 8], 16),
+                _ => None,
+            };
+        }
+        if let Some(generation) = target.cdna_generation() {
+            let mfma = |name, depth| new(Unit::Mfma(name), [16, 16], depth);
+            return match (format, generation) {
+                (Narrow([F16, _]), _) => mfma("f32.16x16x16f16", 16),
+                (Narrow([BF16, _]), _) => mfma("f32.16x16x16bf16.1k", 16),
+                (Narrow([Signed8, Signed8]), 2) => mfma("i32.16x16x16i8", 16),
+                (Narrow([Signed8, Signed8]), _) => mfma("i32.16x16x32.i8", 32),
+                (Narrow(_), _) => None,
+                (Tf32, 3) => mfma("f32.16x16x8.xf32", 8),
+                (Tf32 | F32, _) => Some(Self {
+                    format: F32,
+                    ..mfma("f32.16x16x4f32", 4)?
+                }),
+            };
+        }
+        let side = target.cooperative_matrix()?.into();
+        new(Unit::Cooperative, [side; 2], side).filter(|_| format == Narrow([F16; 2]))
+    }
+}
+
+/// A block stages slabs of both operands in shared memory, two deep, and each of its subgroups
+/// keeps a quarter of the tile as fragments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FragmentTile {
+    pub instruction: Instruction,
+    pub factors: [Expr; 2],
+    pub tile: [i64; 2],
+    pub depth: i64,
+    pub lanes: i64,
+}
+
+impl FragmentTile {
+    pub(super) fn choose(product: &Contraction, target: &Target) -> Option<Self> {
+        let (format, factors) = Format::of(product, target)?;
+        let instruction = Instruction::find(format, target)?;
+        let lanes = i64::from(target.subgroup_size);
+        let most_sums = 128 * lanes * SUBGROUPS * SUBGROUPS;
+        let tiles = [
+            [128, 128],
+            [128, 64],
+            [64, 128],
+            [64, 64],
+            [64, 32],
+            [32, 64],
+            [32, 32],
+        ];
+        let tiles = tiles
+            .into_iter()
+            .filter(|[rows, columns]| rows * columns <= most_sums);
+        let tile = Sizes::of(product).fastest_tile(tiles, target)?;
+        let depth = match instruction.unit {
+            // Vulkan promises less shared memory, and these slabs are padded.
+            Unit::Cooperative if tile[0] + tile[1] > 128 => 16,
+            _ => 64 / factors[0].ty().bytes(),
+        };
+        Some(Self {
+            instruction,
+            factors,
+            tile,
+            depth,
+            lanes,
+        })
+    }
+
+    pub fn threads(&self) -> i64 {
+        self.lanes * SUBGROUPS * SUBGROUPS
+    }
+}
+
+impl fmt::Display for FragmentTile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [m, n] = self.tile;
+        let unit = match self.instruction.unit {
+            Unit::Mma => "mma.sync",
+            Unit::Mfma(_) => "mfma",
+            Unit::Cooperative => "cooperative matrices",
+        };
+        let tf32 = if self.instruction.format == Format::Tf32 {
+            " on tf32"
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{m}x{n}x{} tiles, {unit}{tf32}, staged in registers",
+            self.depth
+        )
+    }
+}
