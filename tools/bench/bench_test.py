@@ -1,14 +1,13 @@
 """Each part of the benchmark that needs neither IREE nor PyTorch, at small sizes."""
 
-import ctypes
 import subprocess
 import sys
-from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
 import pytest
 
-from tools.bench.runtime import Call
+from tests.conformance import bundled
+from tools.bench import chart
 from tools.bench.table import Column, Table, ratio
 from tools.bench.usage import NoFigure, measure
 from tools.bench.workload import Workload, choose
@@ -17,6 +16,12 @@ from tools.bench.workload import Workload, choose
 def python(module, *arguments, **options):
     command = [sys.executable, "-m", module, *arguments]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def first_row(table, workload):
+    name, *figures = table.splitlines()[2].strip("|").split("|")
+    assert name.strip() == workload
+    return [float(figure.replace(",", "")) for figure in figures]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +38,7 @@ def kit(tmp_path_factory):
 
 
 def test_a_missing_figure_is_noted_and_left_out_of_the_mean():
-    table = Table([Column("Peer"), Column("Ratio", is_ratio=True)])
+    table = Table([Column("Peer"), Column("Ours / Peer")])
     for name, peer in {"a": 0.5, "b": 0.125, "c": "wrong result"}.items():
         table.rows[name] = [peer, ratio(1, peer)]
     assert "| 4.00 (2 of 3) |" in str(table)
@@ -63,10 +68,14 @@ def test_a_wrong_result_gives_no_figure(tmp_path):
 
 def test_the_simulator_is_timed_beside_lavapipe():
     table = python("tools.bench.main", "sim", "transpose", "--resize", "transpose=67")
-    name, *figures = table.splitlines()[2].strip("|").split("|")
-    assert name.strip() == "transpose at 67"
-    assert len(figures) == 5
-    assert all(float(figure.replace(",", "")) > 0 for figure in figures)
+    figures = first_row(table, "transpose at 67")
+    assert len(figures) == 7
+    assert min(figures) > 0
+
+
+def test_counters_stand_beside_the_least_possible():
+    table = python("tools.bench.main", "counters", "transpose", "--resize", "transpose=64")
+    assert first_row(table, "transpose at 64") == [0.0328, 1, 256, 0, 1, 256, 0]
 
 
 def test_an_export_runs_its_cases_with_nothing_else(kit):
@@ -74,23 +83,13 @@ def test_an_export_runs_its_cases_with_nothing_else(kit):
     assert "2 of 2 passed" in python("tests.conformance.prebuilt", *options, cwd=kit, env={})
 
 
-def test_the_gpu_part_calls_with_device_addresses(kit):
-    driver = ctypes.CDLL("libcuda.so.1")
-    context, address = c_void_p(), c_void_p()
-    case = choose(["argmax"], "odd")["argmax"]
-    arguments, results = case.signature()
-    inputs = case.inputs()
-    x = arguments["x"].encode(inputs["x"])
-    size = c_size_t(x.nbytes)
-    assert driver.cuInit(0) == 0
-    assert driver.cuDevicePrimaryCtxRetain(byref(context), 0) == 0
-    assert driver.cuCtxPushCurrent_v2(context) == 0
-    assert driver.cuMemAlloc_v2(byref(address), size) == 0
+def test_the_gpu_part_checks_and_times_beside_a_copy_on_the_simulator(kit):
+    table = python("tools.bench.gpu", "argmax", "--variant=odd", "--no-torch", cwd=kit)
+    ours, copy, over_copy = first_row(table, "argmax")
+    assert over_copy == pytest.approx(ours / copy, rel=0.02)
 
-    library = case.library_in(kit / "libraries")
-    call = Call(kit / "libdrykiln_runtime.so", library, [(arguments["x"], address.value)])
-    stream = c_void_p(call.stream)
-    assert driver.cuMemcpyHtoDAsync_v2(address, c_void_p(x.ctypes.data), size, stream) == 0
-    call.enqueue()
-    for got, want in zip(call.results(results), case.expected(inputs), strict=True):
-        np.testing.assert_array_equal(got, want)
+
+def test_the_charts_show_the_tables_in_the_docs():
+    drawn = chart.charts(bundled.ROOT / "docs/benchmarks.md")
+    assert len(drawn) >= 3
+    assert [path.name for path, text in drawn.items() if path.read_text() != text] == []

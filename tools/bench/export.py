@@ -42,7 +42,7 @@ def main() -> int:
         library.parent.mkdir(parents=True, exist_ok=True)
         library.unlink(missing_ok=True)
         source = check.write_source(each, scratch)
-        succeed(args.drykiln, "compile", source, *targets, "-o", library)
+        succeed(args.drykiln, "compile", source, *targets, *each.flags, "-o", library)
 
     cases = case.find(args.cases) + case.find(args.cases, full_size=True)
     return 1 if suite.run_all("compile", cases, compile_) else 0

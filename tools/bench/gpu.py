@@ -25,6 +25,7 @@ class Plan:
     cases: dict[str, Case]
     runtime: Path
     cap: float
+    has_pytorch: bool
 
 
 def _work(plan: Plan, jobs: Sequence[Job], answers: Connection) -> None:
@@ -67,7 +68,9 @@ def main() -> int:
     add("workloads", nargs="*", help="default: all")
     add("--libraries", action="append", metavar="DIR", help="repeat to compare builds")
     add("--runtime", type=Path, default=bundled.ROOT / "libdrykiln_runtime.so")
-    add("--torch-compile", action="store_true", help="which takes minutes more")
+    torch = parser.add_mutually_exclusive_group().add_argument
+    torch("--torch-compile", action="store_true", help="which takes minutes more")
+    torch("--no-torch", action="store_true", help="the copy is then the only peer")
     add("--variant", default="full", help="which sizes: full, odd or aligned")
     add(
         "--cap",
@@ -77,9 +80,10 @@ def main() -> int:
     args = parser.parse_intermixed_args()
 
     folders = args.libraries or [str(bundled.ROOT / "libraries")]
-    peers = [EAGER, *([COMPILED] if args.torch_compile else []), COPY]
+    peers = [COPY] if args.no_torch else [EAGER, *([COMPILED] if args.torch_compile else []), COPY]
     cap = args.cap or (120 if args.torch_compile else 20)
-    plan = Plan(choose(args.workloads, args.variant), args.runtime.absolute(), cap)
+    cases = choose(args.workloads, args.variant)
+    plan = Plan(cases, args.runtime.absolute(), cap, has_pytorch=not args.no_torch)
     jobs = [(name, each) for name in plan.cases for each in (*folders, *peers)]
     figures = dict(zip(jobs, measure(plan, jobs), strict=True))
 
@@ -87,10 +91,10 @@ def main() -> int:
     titles = {each: Path(each).name for each in contestants}
     if len(folders) == 1:
         titles[folders[0]] = "drykiln"
-    pairs = [(folder, EAGER) for folder in folders]
+    pairs = [(folder, peers[0]) for folder in folders]
     pairs += [(folders[-1], peer) for peer in peers[1:]]
     columns = [Column(f"{titles[each]} (us)", US) for each in contestants]
-    columns += [Column(f"{titles[a]} / {b}", is_ratio=True) for a, b in pairs]
+    columns += [Column(f"{titles[a]} / {b}") for a, b in pairs]
     table = Table(columns)
     for name in plan.cases:
         times = [figures[name, each] for each in contestants]

@@ -1,143 +1,115 @@
 """The process in which everything on the GPU is checked and timed, all in one way."""
 
 import functools
-import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from tests.conformance.case import Case
+from tests.conformance.compare import mismatch
 from tests.conformance.elements import Array
-from tools.bench import torch_peers
+from tools.bench.driver import Driver
 from tools.bench.gpu import COMPILED, COPY, EAGER, Job, Plan
-from tools.bench.runtime import Call
+from tools.bench.runtime import Library
 from tools.bench.table import attempt
 from tools.bench.usage import NoFigure
+from tools.bench.workload import least_bytes
 
-_FLUSH_BYTES = 256 << 20
-# About 0.25 ms, in which the host enqueues a whole call. So no launch waits for Python.
-_LEAD_CYCLES = 500_000
-_CALLS, _SLOW_CALLS, _SLOW_SECONDS = 30, 3, 0.02
+if TYPE_CHECKING:
+    from tools.bench.torch_peers import PyTorch
 
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self._flush = torch.zeros(_FLUSH_BYTES // 4, device="cuda")
-
-    def median(self, call: Callable[[], object]) -> float:
-        [warm_up] = self._time(call, 1)
-        calls = _CALLS if warm_up < _SLOW_SECONDS else _SLOW_CALLS
-        return statistics.median(self._time(call, calls))
-
-    def _time(self, call: Callable[[], object], calls: int) -> list[float]:
-        events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(calls)]
-        for start, end in events:
-            # Reading leaves L2 full of clean lines, with no write-back for the call to pay.
-            self._flush.sum()
-            torch.cuda._sleep(_LEAD_CYCLES)
-            start.record()
-            call()
-            end.record()
-        torch.cuda.synchronize()
-        return [start.elapsed_time(end) / 1e3 for start, end in events]
+# Calls take turns on this many copies of the inputs, so that none finds its own in a cache.
+_COPIES = 3
 
 
-def _as_list(results: Any) -> list[Tensor]:
-    return list(results) if isinstance(results, tuple) else [results]
-
-
-def _draw(case: Case) -> list[Array]:
-    types, inputs = case.signature()[0], case.inputs()
-    return [type_.encode(inputs[name]) for name, type_ in types.items()]
-
-
-@dataclass
-class Contest:
-    """One workload's inputs and float64 results, on the device."""
-
+@dataclass(frozen=True)
+class Problem:
     name: str
     case: Case
-    inputs: list[Tensor]
-    stopwatch: Stopwatch
+    inputs: list[Array]
+    expected: list[Array]
 
-    def __post_init__(self) -> None:
-        peer = torch_peers.PEERS[self.name]
-        self.expected = _as_list(peer(*torch_peers.widened(self.inputs)))
+    @staticmethod
+    def draw(name: str, case: Case) -> "Problem":
+        types, inputs = case.signature()[0], case.inputs()
+        encoded = [type_.encode(inputs[argument]) for argument, type_ in types.items()]
+        return Problem(name, case, encoded, case.expected(inputs))
 
-    def check(self, results: Sequence[Tensor]) -> None:
-        for got, want in zip(results, self.expected, strict=True):
+    def check(self, results: Sequence[Array]) -> None:
+        for got, want, type_ in zip(results, self.expected, self.case.signature()[1], strict=True):
             if got.shape != want.shape:
                 raise NoFigure(f"wrong shape: {list(got.shape)}")
-            size = want.double().abs()
-            error = ((got.double() - want).abs() / (size + size.mean())).max().item()
-            if not error <= self.case.tolerance:
-                raise NoFigure(f"wrong result: relative error {error:.2g}")
+            if problem := mismatch(got, want, type_.element, self.case.tolerance):
+                raise NoFigure(f"wrong result: {problem.partition(': [')[0]}")
 
-    def pytorch(self, compiled: bool) -> float:
-        peer = torch_peers.PEERS[self.name]
-        if compiled:
-            torch.compiler.reset()
-            peer = torch.compile(peer, dynamic=False)
-        inputs = torch_peers.laid_out(self.name, self.inputs)
-        self.check(_as_list(peer(*inputs)))
-        return self.stopwatch.median(lambda: peer(*inputs))
 
-    def copy(self) -> float:
-        """Moves the least bytes that the workload must."""
-        written = sum(type_.bytes for type_ in self.case.signature()[1])
-        read = torch_peers.bytes_read(self.name, self.inputs)
-        source = torch.rand((read + written) // 8, device="cuda")
-        destination = torch.empty_like(source)
-        return self.stopwatch.median(lambda: destination.copy_(source))
+@dataclass(frozen=True)
+class Contest:
+    driver: Driver
+    runtime: Path
+    pytorch: "PyTorch | None"
 
-    def ours(self, runtime: Path, folder: Path) -> float:
-        types, result_types = self.case.signature()
-        addresses = [tensor.data_ptr() for tensor in self.inputs]
-        arguments = list(zip(types.values(), addresses, strict=True))
-        torch.cuda.synchronize()
-        call = Call(runtime, self.case.library_in(folder.absolute()), arguments)
-        self.check([torch.from_numpy(x).cuda() for x in call.results(result_types)])
-        with torch.cuda.stream(torch.cuda.ExternalStream(call.stream)):
-            return self.stopwatch.median(call.enqueue)
+    def measure(self, problem: Problem, contestant: str) -> float:
+        self.driver.free_all()
+        try:
+            if contestant == COPY:
+                return self._copy(problem)
+            if self.pytorch and contestant in (EAGER, COMPILED):
+                return self._peer(self.pytorch, problem, compiled=contestant == COMPILED)
+            return self._ours(problem, Path(contestant))
+        except RuntimeError as error:
+            raise NoFigure(str(error).strip().partition("\n")[0]) from error
+
+    def _time(self, calls: Sequence[Callable[[], object]], stream: int) -> float:
+        prepare = self.pytorch.flush_and_idle if self.pytorch else lambda _: None
+        return self.driver.median_seconds(calls, stream, prepare)
+
+    def _peer(self, pytorch: "PyTorch", problem: Problem, compiled: bool) -> float:
+        calls = pytorch.calls(problem.name, problem.inputs, _COPIES, compiled)
+        problem.check(pytorch.results(calls[0]))
+        return self._time(calls, pytorch.stream)
+
+    def _copy(self, problem: Problem) -> float:
+        size = least_bytes(problem.case) // 2
+        noise = np.random.default_rng(0).integers(0, 256, size, np.uint8)
+        destination, *sources = (self.driver.upload(noise) for _ in range(1 + _COPIES))
+        calls = [functools.partial(self.driver.copy, destination, each, size) for each in sources]
+        return self._time(calls, self.driver.stream)
+
+    def _ours(self, problem: Problem, folder: Path) -> float:
+        types, results = problem.case.signature()
+        library = Library(self.runtime, problem.case.library_in(folder.absolute()))
+        copies = [
+            library.arguments(list(types.values()), [self.driver.upload(x) for x in problem.inputs])
+            for _ in range(_COPIES)
+        ]
+        problem.check(library.results(copies[0], results, self.driver))
+        calls = [functools.partial(library.enqueue, arguments) for arguments in copies]
+        return self._time(calls, library.stream)
 
 
 def serve(plan: Plan, jobs: Sequence[Job], answers: Connection) -> None:
     """Sends the GPU's name, then a figure for each job. A broken context ends the process."""
     names = list(dict.fromkeys(name for name, _ in jobs))
     with ThreadPoolExecutor() as pool:
-        drawn = pool.map(_draw, [plan.cases[name] for name in names])
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.benchmark = True
-        stopwatch = Stopwatch()
-        arrays = dict(zip(names, drawn, strict=True))
-    answers.send(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+        drawn = pool.map(Problem.draw, names, [plan.cases[name] for name in names])
+        driver, pytorch = Driver(), None
+        if plan.has_pytorch:
+            from tools.bench.torch_peers import PyTorch
 
-    def measure(contest: Contest, contestant: str) -> float:
-        try:
-            if contestant == COPY:
-                return contest.copy()
-            if contestant in (EAGER, COMPILED):
-                return contest.pytorch(compiled=contestant == COMPILED)
-            return contest.ours(plan.runtime, Path(contestant))
-        except RuntimeError as error:
-            raise NoFigure(str(error).strip().partition("\n")[0]) from error
+            pytorch = PyTorch()
+        problems = dict(zip(names, drawn, strict=True))
+    answers.send(f"{driver.name()}, {pytorch or 'no PyTorch'}")
 
-    contest = None
+    contest = Contest(driver, plan.runtime, pytorch)
     for name, contestant in jobs:
-        if contest is None or contest.name != name:
-            inputs = [torch.from_numpy(array).cuda() for array in arrays.pop(name)]
-            contest = Contest(name, plan.cases[name], inputs, stopwatch)
-        figure = attempt(functools.partial(measure, contest, contestant))
-        try:
-            torch.cuda.synchronize()
-        except RuntimeError:
-            answers.send((figure, False))
+        figure = attempt(functools.partial(contest.measure, problems[name], contestant))
+        is_alive = attempt(driver.synchronize) is None
+        answers.send((figure, is_alive))
+        if not is_alive:
             return
-        answers.send((figure, True))

@@ -10,6 +10,7 @@ from tools.bench.workload import Workload
 
 _TARGETS = {
     "ptx": ("--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"),
+    "hsaco": ("--iree-hal-target-device=hip", "--iree-rocm-target=gfx942"),
     "spirv": ("--iree-hal-target-device=vulkan",),
 }
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}

@@ -1,6 +1,7 @@
 """Measures drykiln beside its peers, and prints a Markdown table."""
 
 import argparse
+import functools
 import os
 import statistics
 import sys
@@ -11,13 +12,14 @@ from pathlib import Path
 from tests.conformance import bundled
 from third_party.pip import wheels
 from tools.bench.iree import Iree
-from tools.bench.ours import Drykiln
+from tools.bench.ours import CHECKED, LAVAPIPE, UNCHECKED, Drykiln
 from tools.bench.table import Column, Figure, Table, attempt, ratio
 from tools.bench.usage import Usage
-from tools.bench.workload import Workload, choose
+from tools.bench.workload import Workload, choose, least_bytes
 
 MS, MB = 1e-3, 1e6
-RATIO = Column("Ratio", is_ratio=True)
+_COMPILED = {"ptx": "PTX", "hsaco": "hsaco", "spirv": "SPIR-V"}
+_COUNTED = ("sm_80", "sm_90a")
 Figures = tuple[Figure, Figure]
 
 
@@ -37,26 +39,29 @@ def run_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     peer = Iree(args.iree or wheels.install("iree"), args.cap)
 
     def row(workload: Workload) -> list[Figure]:
-        mine = attempt(lambda: ours.time(workload, "lavapipe")[0])
+        mine = attempt(lambda: ours.time(workload, LAVAPIPE)[0])
         theirs = attempt(lambda: peer.seconds_on_vulkan(workload))
         return [mine, theirs, ratio(mine, theirs)]
 
-    columns = [Column("drykiln (ms)", MS), Column("IREE (ms)", MS), RATIO]
+    columns = [Column("drykiln (ms)", MS), Column("IREE (ms)", MS), Column("drykiln / IREE")]
     return [Table(columns, {name: row(each) for name, each in workloads(args)})]
 
 
 def compile_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     peer = Iree(args.iree or wheels.install("iree"), args.cap)
     times, memory = [], []
-    for kind in ("PTX", "SPIR-V"):
-        times += [Column(f"{kind} (ms)", MS), Column(f"IREE {kind} (ms)", MS), RATIO]
-        memory += [Column(f"{kind} (MB)", MB), Column(f"IREE {kind} (MB)", MB), RATIO]
+    for kind in _COMPILED.values():
+        over_peer = Column(f"{kind} / IREE")
+        times += [Column(f"{kind} (ms)", MS), Column("IREE (ms)", MS), over_peer]
+        memory += [Column(f"{kind} (MB)", MB), Column("IREE (MB)", MB), over_peer]
     times.append(Column("cubin (ms)", MS))
     memory.append(Column("cubin (MB)", MB))
 
     def typical(compiler: Drykiln | Iree, workload: Workload, kind: str) -> Figures:
         def repeat() -> tuple[float, float]:
-            runs: list[Usage] = [compiler.compile(workload, kind) for _ in range(3)]
+            runs: list[Usage] = [compiler.compile(workload, kind)]
+            if runs[0].seconds < 5:
+                runs += [compiler.compile(workload, kind) for _ in range(2)]
             seconds = statistics.median(run.seconds for run in runs)
             return seconds, max(run.peak_bytes for run in runs)
 
@@ -65,7 +70,7 @@ def compile_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     tables = [Table(times), Table(memory)]
     for name, workload in workloads(args):
         cells: list[Figures] = []
-        for kind in ("ptx", "spirv"):
+        for kind in _COMPILED:
             mine, theirs = typical(ours, workload, kind), typical(peer, workload, kind)
             ratios = ratio(mine[0], theirs[0]), ratio(mine[1], theirs[1])
             cells += [mine, theirs, ratios]
@@ -76,17 +81,41 @@ def compile_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
 
 def simulator(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     def row(workload: Workload) -> list[Figure]:
-        sim, peak = time_and_memory(lambda: ours.time(workload, "sm_80"))
-        lavapipe = attempt(lambda: ours.time(workload, "lavapipe")[0])
+        sim, peak = time_and_memory(lambda: ours.time(workload, UNCHECKED))
+        lavapipe = attempt(lambda: ours.time(workload, LAVAPIPE)[0])
+        checked = attempt(lambda: ours.time(workload, CHECKED)[0])
         budget = 2 * workload.buffer_bytes + 200 * MB
-        return [sim, lavapipe, ratio(sim, lavapipe), peak, budget]
+        return [sim, lavapipe, ratio(sim, lavapipe), checked, ratio(checked, sim), peak, budget]
 
-    columns = [Column("sim (ms)", MS), Column("lavapipe (ms)", MS), RATIO]
+    columns = [Column("sim (ms)", MS), Column("lavapipe (ms)", MS), Column("sim / lavapipe")]
+    columns += [Column("checked (ms)", MS), Column("checked / sim")]
     columns += [Column("sim peak (MB)", MB), Column("2 x buffers + 200 (MB)", MB)]
     return [Table(columns, {name: row(each) for name, each in workloads(args)})]
 
 
-PARTS = {"run": run_time, "compile": compile_time, "sim": simulator}
+def counters(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
+    def row(workload: Workload) -> list[Figure]:
+        least = least_bytes(workload.case)
+        figures: list[Figure] = [least]
+        for chip in _COUNTED:
+            counted = attempt(functools.partial(ours.count, workload, chip))
+            if isinstance(counted, str):
+                figures += [counted, "", ""]
+            else:
+                figures += [counted.bytes_moved / least, *counted[1:]]
+        return figures
+
+    columns = [Column("Least (MB)", MB)]
+    for chip in _COUNTED:
+        columns += [
+            Column(f"{chip}: moved / least"),
+            Column("Shared accesses"),
+            Column("Conflicts"),
+        ]
+    return [Table(columns, {name: row(each) for name, each in workloads(args)})]
+
+
+PARTS = {"run": run_time, "compile": compile_time, "sim": simulator, "counters": counters}
 
 
 def new_size(text: str) -> tuple[str, int]:

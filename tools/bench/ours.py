@@ -3,15 +3,22 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tools.bench.usage import Usage, measure
 from tools.bench.workload import Workload
 
-_TARGETS = {"ptx": "sm_80", "cubin": "sm_80", "spirv": "vulkan"}
-_DEVICES = {
-    "lavapipe": ("--device", "vulkan"),
-    "sm_80": ("--device", "sim", "--no-sanitize"),
-}
+_TARGETS = {"ptx": "sm_80", "cubin": "sm_80", "hsaco": "gfx942", "spirv": "vulkan"}
+
+LAVAPIPE = ("--target=lavapipe", "--device=vulkan")
+CHECKED = ("--target=sm_80", "--device=sim")
+UNCHECKED = (*CHECKED, "--no-sanitize")
+
+
+class Counters(NamedTuple):
+    bytes_moved: int
+    shared_accesses: int
+    bank_conflicts: int
 
 
 @dataclass(frozen=True)
@@ -24,14 +31,27 @@ class Drykiln:
         command = (self.program, "compile", workload.source, *options)
         return measure(*command, "-o", workload.folder / kind, cap=self.cap)
 
-    def time(self, workload: Workload, target: str) -> tuple[float, int]:
+    def time(self, workload: Workload, options: tuple[str, ...]) -> tuple[float, int]:
         """The seconds of a warm call, and the peak bytes of a run that makes one call."""
-        library = workload.folder / f"{target}.so"
-        command = (self.program, "compile", workload.source, "--target", target)
-        measure(*command, "-o", library, cap=self.cap)
-        call = (library, *_DEVICES[target], *(f"--input={p}" for p in workload.inputs))
-        outputs = (f"--output={path}" for path in workload.outputs)
-        once = measure(self.program, "run", *call, *outputs, cap=self.cap)
-        workload.check_outputs()
+        call, once = self._run(workload, *options)
         report = measure(self.program, "bench", *call, "--json", cap=self.cap * 8)
         return json.loads(report.output)["median_seconds"], once.peak_bytes
+
+    def count(self, workload: Workload, chip: str) -> Counters:
+        """Summed over the kernels of one call in the simulator, with its fault checks on."""
+        profile = workload.folder / "profile.json"
+        self._run(workload, f"--target={chip}", "--device=sim", f"--profile={profile}")
+        kernels = json.loads(profile.read_text())["kernels"]
+        fields = ("global_bytes_moved", "shared_accesses", "shared_bank_conflicts")
+        return Counters(*(sum(kernel[field] for kernel in kernels) for field in fields))
+
+    def _run(self, workload: Workload, target: str, *options: str) -> tuple[list[object], Usage]:
+        """Checks the results, and gives the arguments that make the same call."""
+        library = workload.folder / "library.so"
+        flags = (target, *workload.case.flags)
+        measure(self.program, "compile", workload.source, *flags, "-o", library, cap=self.cap)
+        call: list[object] = [library, *options, *(f"--input={p}" for p in workload.inputs)]
+        outputs = (f"--output={path}" for path in workload.outputs)
+        usage = measure(self.program, "run", *call, *outputs, cap=self.cap)
+        workload.check_outputs()
+        return call, usage

@@ -6,9 +6,8 @@ from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tests.conformance.elements import Array, Type, storage
+from tests.conformance.elements import Array, Type
+from tools.bench.driver import Driver
 from tools.bench.usage import NoFigure
 
 # The workloads' element types, as drykiln_runtime.h numbers them.
@@ -24,10 +23,13 @@ class _Array(ctypes.Structure):
     )
 
 
-class Call:
-    """A library's @main with arguments at device addresses. The library stays open."""
+Arguments = ctypes.Array[_Array]
 
-    def __init__(self, runtime: Path, library: Path, arguments: Sequence[tuple[Type, int]]) -> None:
+
+class Library:
+    """A library that stays open, whose @main takes arguments at device addresses."""
+
+    def __init__(self, runtime: Path, library: Path) -> None:
         self._c = ctypes.CDLL(str(runtime))
         for name in ("open", "enqueue", "synchronize", "cuda_stream"):
             getattr(self._c, f"drykiln_{name}").restype = c_void_p
@@ -37,11 +39,15 @@ class Call:
         self._library = c_void_p()
         self._try(self._c.drykiln_open, bytes(library), b"cuda", byref(self._library))
         self.stream: int = self._c.drykiln_cuda_stream(self._library)
-        self._arguments = (_Array * len(arguments))()
-        for array, (type_, address) in zip(self._arguments, arguments, strict=True):
+
+    @staticmethod
+    def arguments(types: Sequence[Type], addresses: Sequence[int]) -> Arguments:
+        arguments = (_Array * len(types))()
+        for array, type_, address in zip(arguments, types, addresses, strict=True):
             array.element, array.data = _ELEMENTS[type_.element], address
             array.rank = len(type_.shape)
             array.shape = (c_int64 * array.rank)(*type_.shape)
+        return arguments
 
     def _try(self, function: Any, *arguments: object) -> None:
         if error := function(*arguments):
@@ -49,32 +55,25 @@ class Call:
             self._c.drykiln_error_free(c_void_p(error))
             raise NoFigure(message.partition("\n")[0])
 
-    def _start(self) -> c_void_p:
-        results, count = c_void_p(), c_size_t(len(self._arguments))
-        call = (self._library, b"main", self._arguments, count, byref(results))
-        self._try(self._c.drykiln_enqueue, *call)
+    def _start(self, arguments: Arguments) -> c_void_p:
+        results, count = c_void_p(), c_size_t(len(arguments))
+        self._try(self._c.drykiln_enqueue, self._library, b"main", arguments, count, byref(results))
         return results
 
-    def enqueue(self) -> None:
-        self._c.drykiln_results_free(self._start())
+    def enqueue(self, arguments: Arguments) -> None:
+        self._c.drykiln_results_free(self._start(arguments))
 
-    def results(self, types: Sequence[Type]) -> list[Array]:
-        """Calls, and copies the results back. The primary context must be current."""
-        results = self._start()
-        copy_back = ctypes.CDLL("libcuda.so.1").cuMemcpyDtoHAsync_v2
-        copy_back.argtypes = (c_void_p, c_void_p, c_size_t, c_void_p)
-        arrays = [np.empty(type_.shape, storage(type_.element)) for type_ in types]
+    def results(self, arguments: Arguments, types: Sequence[Type], driver: Driver) -> list[Array]:
+        """Calls, and copies the results back."""
+        results, arrays = self._start(arguments), []
         try:
             self._try(self._c.drykiln_synchronize, self._library)
-            for i, (array, type_) in enumerate(zip(arrays, types, strict=True)):
+            for i, type_ in enumerate(types):
                 got = self._c.drykiln_result(results, c_size_t(i)).contents
                 found = tuple(got.shape[: got.rank]), got.element
                 if found != (type_.shape, _ELEMENTS[type_.element]):
                     raise NoFigure(f"result {i} is not {type_}")
-                status = copy_back(array.ctypes.data, got.data, type_.bytes, self.stream)
-                if status:
-                    raise NoFigure(f"CUDA error {status} in copying result {i}")
-            self._try(self._c.drykiln_synchronize, self._library)
+                arrays.append(driver.download(got.data, type_))
         finally:
             self._c.drykiln_results_free(results)
         return arrays

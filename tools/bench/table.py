@@ -27,7 +27,10 @@ def ratio(ours: Figure, theirs: Figure) -> Figure:
 class Column:
     title: str
     unit: float = 1
-    is_ratio: bool = False
+
+    @property
+    def is_ratio(self) -> bool:
+        return " / " in self.title
 
 
 @dataclass
@@ -67,4 +70,4 @@ class Table:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:,.0f}" if value >= 100 or not value else f"{value:#.3g}"

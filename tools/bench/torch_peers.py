@@ -1,11 +1,18 @@
-"""Each workload as a PyTorch user would write it. In float64, each is its own reference."""
+"""Each workload as a PyTorch user would write it."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from tests.conformance.elements import Array
+
+_FLUSH_BYTES = 256 << 20
+# About 0.25 ms, in which the host enqueues a whole call. So no launch waits for Python.
+_LEAD_CYCLES = 500_000
 
 
 def matmul(a: Tensor, b: Tensor) -> Any:
@@ -60,14 +67,37 @@ def laid_out(name: str, inputs: list[Tensor]) -> list[Tensor]:
     return inputs
 
 
-def widened(inputs: list[Tensor]) -> list[Tensor]:
-    """In float64, but for indices."""
-    return [x if x.dtype == torch.int64 else x.double() for x in inputs]
+class PyTorch:
+    """Runs the peers on a stream of its own, in full f32."""
 
+    def __init__(self) -> None:
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
+        torch.cuda.set_stream(stream := torch.cuda.Stream())
+        self.stream: int = stream.cuda_stream
+        self._flush = torch.zeros(_FLUSH_BYTES // 4, device="cuda")
 
-def bytes_read(name: str, inputs: list[Tensor]) -> int:
-    """All of each input, but only the chosen rows of a table."""
-    if name == "embedding":
-        table, ids = inputs
-        return int(ids.numel() * table[0].nbytes + ids.nbytes)
-    return sum(x.nbytes for x in inputs)
+    def __str__(self) -> str:
+        return f"PyTorch {torch.__version__}"
+
+    def flush_and_idle(self, stream: int) -> None:
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
+            # Reading leaves L2 full of clean lines, with no write-back for the call to pay.
+            self._flush.sum()
+            torch.cuda._sleep(_LEAD_CYCLES)
+
+    def calls(
+        self, name: str, inputs: Sequence[Array], copies: int, compiled: bool
+    ) -> list[Callable[[], Any]]:
+        """One for each copy of the inputs."""
+        peer = PEERS[name]
+        if compiled:
+            torch.compiler.reset()
+            peer = torch.compile(peer, dynamic=False)
+        uploads = ([torch.from_numpy(x).cuda() for x in inputs] for _ in range(copies))
+        return [functools.partial(peer, *laid_out(name, tensors)) for tensors in uploads]
+
+    def results(self, call: Callable[[], Any]) -> list[Array]:
+        results = call()
+        return [x.cpu().numpy() for x in (results if isinstance(results, tuple) else [results])]

@@ -30,6 +30,14 @@ def choose(
     return chosen
 
 
+def least_bytes(case: Case) -> int:
+    """What any schedule must move: the arguments that are read, and the results."""
+    arguments, results = case.signature()
+    read = case.directive("READS")
+    read_bytes = case.evaluate(read) if read else sum(each.bytes for each in arguments.values())
+    return int(read_bytes) + sum(each.bytes for each in results)
+
+
 class Workload:
     def __init__(self, case: Case, folder: Path) -> None:
         self.case = case
