@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A thread's share of a wider head would not fit in its registers.
-const WIDEST_HEAD: i64 = 128;
+const WIDEST_HEAD: i64 = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attention {
@@ -62,12 +62,11 @@ impl Attention {
         let by_time = |a: &Self, b: &Self| time(a.queries).total_cmp(&time(b.queries));
         let fits =
             |schedule: &Self| schedule.shared_bytes() + 1024 <= target.limits.shared_bytes.into();
-        let candidates =
-            match MatrixOperands::of(attention).filter(|_| target.has_warp_matrix_units()) {
-                Some(operands) => Self::on_matrix_units(&operands, head),
-                None => Self::on_arithmetic_units(head, target),
-            };
-        candidates.into_iter().filter(fits).min_by(by_time)
+        let best = |candidates: Vec<Self>| candidates.into_iter().filter(fits).min_by(by_time);
+        MatrixOperands::of(attention)
+            .filter(|_| target.has_warp_matrix_units())
+            .and_then(|operands| best(Self::on_matrix_units(&operands, head)))
+            .or_else(|| best(Self::on_arithmetic_units(head, target)))
     }
 
     fn on_matrix_units(operands: &MatrixOperands, head: [i64; 2]) -> Vec<Self> {

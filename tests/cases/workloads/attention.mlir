@@ -3,6 +3,7 @@
 // CASE full: H=12 S=512 D=64
 // CASE odd: H=3 S=67 D=19
 // CASE aligned: H=2 S=128
+// CASE wide_head: H=1 D=201
 // EXPECT: softmax(q @ k.transpose(0, 2, 1) / 8) @ v
 // TOLERANCE: 1e-4
 // KERNELS: 3
