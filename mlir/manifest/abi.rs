@@ -30,6 +30,16 @@ pub type HostFunction = unsafe extern "C" fn(
     results: *mut u64,
 ) -> Status;
 
+/// What the one public symbol of an object file holds.
+#[repr(C)]
+pub struct Image {
+    /// The bytes of [`Manifest::encode`](crate::Manifest::encode).
+    pub manifest: *const u8,
+    pub manifest_bytes: usize,
+    /// For each variant in turn, the function of each entry.
+    pub host_functions: *const HostFunction,
+}
+
 /// The runtime's functions. The table only ever grows at its end, and a manifest says how much
 /// of it the library needs.
 #[repr(C)]

@@ -78,6 +78,27 @@ impl Element {
         }
     }
 
+    /// MLIR's integers have no sign, so they take unsigned data of their width too.
+    pub fn accepts(self, given: Self) -> bool {
+        use Element::*;
+        self == given
+            || matches!(
+                (self, given),
+                (I8, Ui8) | (I16, Ui16) | (I32, Ui32) | (I64 | Index, I64 | Ui64 | Index)
+            )
+    }
+
+    /// The `DLDataTypeCode` of DLPack.
+    pub fn dlpack_code(self) -> u8 {
+        match self {
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Index => 0,
+            Self::Ui8 | Self::Ui16 | Self::Ui32 | Self::Ui64 => 1,
+            Self::F16 | Self::F32 | Self::F64 => 2,
+            Self::Bf16 => 4,
+            Self::I1 => 6,
+        }
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }

@@ -11,11 +11,12 @@
 //! | 8 + n | a length, and the manifest as JSON |
 //! | 8 + n, repeated | a length, and each binary of each variant in order |
 
-use object::{Object, ObjectSection, ReadRef};
+use object::{Object, ObjectKind, ObjectSection, ReadRef};
 
 use crate::Manifest;
 
-/// The ELF section that holds exactly the bytes of [`Manifest::encode`].
+/// The ELF section that holds exactly the bytes of [`Manifest::encode`]. An object file adds a dot
+/// and its symbol to the name, so that a linker keeps the manifests of several apart.
 pub const SECTION: &str = ".drykiln";
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -92,9 +93,27 @@ impl Manifest {
             return Err(ReadError::NotALibrary);
         }
         let elf = object::File::parse(data).map_err(damaged)?;
-        let section = elf.section_by_name(SECTION).ok_or(ReadError::NotALibrary)?;
+        let section = match elf.kind() {
+            ObjectKind::Relocatable => elf.sections().find(holds_manifest),
+            _ => elf.section_by_name(SECTION),
+        };
+        let section = section.ok_or(ReadError::NotALibrary)?;
         Self::decode(section.data().map_err(damaged)?)
     }
+
+    /// The manifest of a library, or those of the object files that were linked into a program.
+    pub fn all_in(file: std::fs::File) -> Result<Vec<Self>, ReadError> {
+        let data = object::ReadCache::new(file);
+        let elf = object::File::parse(&data).map_err(damaged)?;
+        let sections = elf.sections().filter(holds_manifest);
+        sections
+            .map(|section| Self::decode(section.data().map_err(damaged)?))
+            .collect()
+    }
+}
+
+fn holds_manifest<'data>(section: &impl ObjectSection<'data>) -> bool {
+    section.name().is_ok_and(|name| name.starts_with(SECTION))
 }
 
 /// Whether a file that starts with these bytes is to be read as a library rather than as MLIR.

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::{
     DeviceKind, Profile,
     device::{Address, Device},
-    error::Result,
+    error::{Error, Result},
     pool::Pool,
+    stream::{CudaStream, StreamId},
 };
 
 /// An open device. Clones share it, and threads that share it take turns.
@@ -67,6 +68,11 @@ impl Context {
         self.0.cuda_stream
     }
 
+    pub(crate) fn require_cuda(&self, action: &str) -> Result<()> {
+        let refuse = || Error::Argument(format!("{} cannot {action}", self.description()));
+        self.cuda_stream().map(drop).ok_or_else(refuse)
+    }
+
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -89,6 +95,25 @@ impl State {
 
     pub fn free(&mut self, address: Address) {
         self.pool.free(&mut *self.device, address);
+    }
+
+    /// Frees a buffer once the caller's work on `stream` is done with it.
+    pub fn free_after(&mut self, stream: StreamId, address: Address) {
+        self.pool.hold(stream, address);
+    }
+
+    /// Runs `work` with the caller's stream as the queue.
+    pub fn on_stream<T>(
+        &mut self,
+        stream: CudaStream,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.device.use_cuda_stream(Some(stream.0))?;
+        self.pool.reclaim(&mut *self.device, stream.id());
+        let outcome = work(self);
+        // This fails only in a context that is lost, where leaking the results is harmless.
+        let restored = self.device.use_cuda_stream(None);
+        outcome.and_then(|value| restored.map(|()| value))
     }
 
     /// A new buffer that holds `data`.

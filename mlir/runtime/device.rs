@@ -65,6 +65,17 @@ pub(crate) trait Device: Send {
         None
     }
 
+    /// Makes the caller's stream the queue, or with `None` the device's own again. What is queued
+    /// next comes after all that was queued before. Only for a device that has a `cuda_stream`.
+    fn use_cuda_stream(&mut self, _stream: Option<usize>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Like `synchronize`, and also waits for the caller's own work on the device.
+    fn synchronize_all(&mut self) -> Result<()> {
+        self.synchronize()
+    }
+
     /// The device's own clock, if it has one.
     fn stopwatch(&mut self) -> Option<&mut dyn Stopwatch> {
         None

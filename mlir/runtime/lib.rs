@@ -4,25 +4,32 @@
 //! one loaded on the other. Drivers are loaded at run time, so that a program starts without
 //! them. This crate must not know of LLVM or of how kernels are scheduled.
 
+mod array;
 mod call;
 mod context;
 mod cpu;
 mod cuda;
 mod device;
+pub mod dlpack;
 mod error;
 mod library;
 mod pool;
 mod program;
+mod queued;
 mod select;
 mod sim;
 mod status;
+mod stream;
 mod value;
 mod vulkan;
 
+pub use array::{Array, ArrayView, Bf16, F16, Scalar};
 pub use context::Context;
+pub use drykiln_manifest::{self as manifest, Element};
 pub use drykiln_sim::Profile;
 pub use error::Error;
 pub use library::Library;
 pub use program::Program;
 pub use select::{DeviceKind, Settings};
+pub use stream::CudaStream;
 pub use value::{Layout, Tensor, Value};

@@ -4,26 +4,35 @@ use std::{
     fs::File,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    slice,
     sync::{Arc, Mutex, PoisonError, Weak},
 };
 
 use drykiln_manifest::{
-    Entry, Manifest, Variant,
-    abi::{self, HostFunction},
+    Entry, Manifest,
+    abi::{self, HostFunction, Image},
 };
 
 use crate::error::{Error, Result};
 
-/// A library from `drykiln compile`, loaded into this process. Clones share it.
+/// A library from `drykiln compile`, loaded into this process or linked into it. Clones share it.
 #[derive(Clone)]
 pub struct Library(Arc<Loaded>);
 
 struct Loaded {
     manifest: Manifest,
-    code: libloading::Library,
-    path: PathBuf,
-    /// The file's device and inode.
-    file: (u64, u64),
+    code: Code,
+}
+
+enum Code {
+    File {
+        code: libloading::Library,
+        path: PathBuf,
+        /// The file's device and inode.
+        identity: (u64, u64),
+    },
+    /// For each variant in turn, the function of each entry.
+    Linked(&'static [HostFunction]),
 }
 
 /// The system's loader answers a path that it has open with the code that it has, even when the
@@ -42,29 +51,44 @@ impl Library {
         let path = std::path::absolute(path)?;
         let file = File::open(&path)?;
         let identity = file.metadata().map(|data| (data.dev(), data.ino()))?;
-        let manifest = Manifest::from_file(file)?;
-        if manifest.runtime_functions > abi::FUNCTION_COUNT {
-            let producer = &manifest.producer;
-            return Err(format!("it is from {producer}, and needs a newer runtime").into());
-        }
+        let manifest = runnable(Manifest::from_file(file)?)?;
 
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|library| library.strong_count() > 0);
         let mut others = open.iter().filter_map(Weak::upgrade);
-        if others.any(|other| other.path == path && other.file != identity) {
+        let is_replaced = |other: Arc<Loaded>| matches!(&other.code, Code::File { path: same, identity: old, .. } if *same == path && *old != identity);
+        if others.any(is_replaced) {
             return Err("the file was replaced while it is open; close the old one first".into());
         }
         // SAFETY: the file has a valid manifest, and the compiler's libraries run no code when
         // they are loaded or unloaded.
         let code = unsafe { libloading::Library::new(&path) }?;
-        let loaded = Arc::new(Loaded {
-            manifest,
+        let code = Code::File {
             code,
             path,
-            file: identity,
-        });
+            identity,
+        };
+        let loaded = Arc::new(Loaded { manifest, code });
         open.push(Arc::downgrade(&loaded));
         Ok(Self(loaded))
+    }
+
+    /// The library that an object file from `drykiln compile` has brought into the program.
+    ///
+    /// # Safety
+    ///
+    /// `image` must be that file's symbol, and its code must stay loaded while the library lives.
+    pub unsafe fn linked(image: &Image) -> Result<Self> {
+        // SAFETY: the compiler wrote the pointer and the length.
+        let bytes = unsafe { slice::from_raw_parts(image.manifest, image.manifest_bytes) };
+        let decoded = Manifest::decode(bytes).map_err(|why| why.to_string());
+        let manifest = decoded
+            .and_then(runnable)
+            .map_err(|why| Error::Library(format!("cannot open a linked library: {why}")))?;
+        let count = manifest.variants.len() * manifest.entries.len();
+        // SAFETY: the format has that many.
+        let code = Code::Linked(unsafe { slice::from_raw_parts(image.host_functions, count) });
+        Ok(Self(Arc::new(Loaded { manifest, code })))
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -90,15 +114,28 @@ impl Library {
         })
     }
 
-    /// The variant's function for each entry. They are valid while the library lives.
-    pub(crate) fn host_functions(&self, variant: &Variant) -> Result<Vec<HostFunction>> {
+    /// Each entry's function in the variant at `position`. They are valid while the library lives.
+    pub(crate) fn host_functions(&self, position: usize) -> Result<Vec<HostFunction>> {
+        let symbols = &self.manifest().variants[position].host_functions;
+        let code = match &self.0.code {
+            Code::File { code, .. } => code,
+            Code::Linked(all) => return Ok(all[position * symbols.len()..][..symbols.len()].into()),
+        };
         let find = |symbol: &String| {
             // SAFETY: the format says that each listed symbol is a `HostFunction`.
-            let function = unsafe { self.0.code.get::<HostFunction>(symbol.as_bytes()) };
+            let function = unsafe { code.get::<HostFunction>(symbol.as_bytes()) };
             function
                 .map(|function| *function)
                 .map_err(|why| Error::Library(format!("the library is damaged: {why}")))
         };
-        variant.host_functions.iter().map(find).collect()
+        symbols.iter().map(find).collect()
     }
+}
+
+fn runnable(manifest: Manifest) -> Result<Manifest, String> {
+    if manifest.runtime_functions > abi::FUNCTION_COUNT {
+        let producer = &manifest.producer;
+        return Err(format!("it is from {producer}, and needs a newer runtime"));
+    }
+    Ok(manifest)
 }

@@ -1,20 +1,27 @@
 //! Keeps freed buffers for reuse, so that a warm call asks the driver for no memory.
 //!
 //! A device runs its launches in order, so a buffer can be handed out again as soon as it is
-//! freed, though launches that use it are still queued.
+//! freed, though launches that use it are still queued. The exception is a result on a stream of
+//! the caller's, whose own work there may yet read it. That is held until the next call on the
+//! same stream, which comes after such work, as does every call after it.
 
 use std::collections::{BTreeMap, HashMap};
 
 use crate::{
     device::{Address, Device},
     error::{Error, Result, within_limit},
+    stream::StreamId,
 };
+
+/// How many buffers may be held for streams that are no longer used, before all are waited for.
+const MOST_HELD: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Pool {
     /// The size of every buffer, in use or idle.
     sizes: HashMap<Address, u64>,
     idle: BTreeMap<u64, Vec<Address>>,
+    held: Vec<(StreamId, Address)>,
 }
 
 impl Pool {
@@ -57,8 +64,35 @@ impl Pool {
         }
     }
 
+    /// Frees a buffer that the caller's work on `stream` may still read.
+    pub fn hold(&mut self, stream: StreamId, address: Address) {
+        self.held.push((stream, address));
+    }
+
+    /// Takes back what is held for `stream`, which has become the device's queue.
+    pub fn reclaim(&mut self, device: &mut dyn Device, stream: StreamId) {
+        let mut held = std::mem::take(&mut self.held);
+        for (_, address) in held.extract_if(.., |(other, _)| *other == stream) {
+            self.free(device, address);
+        }
+        self.held = held;
+        if self.held.len() > MOST_HELD {
+            self.reclaim_all(device);
+        }
+    }
+
+    fn reclaim_all(&mut self, device: &mut dyn Device) {
+        // A wait fails only in a context that is lost, as the next operation will say.
+        if !self.held.is_empty() && device.synchronize_all().is_ok() {
+            for (_, address) in std::mem::take(&mut self.held) {
+                self.free(device, address);
+            }
+        }
+    }
+
     /// Gives the idle buffers back to the device, which must have no launches queued.
     pub fn release_idle(&mut self, device: &mut dyn Device) {
+        self.reclaim_all(device);
         for address in std::mem::take(&mut self.idle).into_values().flatten() {
             self.sizes.remove(&address);
             device.free(address);

@@ -1,6 +1,7 @@
 //! One variant of a library, loaded on a device and ready to call.
 
 use std::{
+    io::{self, Write},
     sync::{Mutex, PoisonError},
     time::Duration,
 };
@@ -8,31 +9,55 @@ use std::{
 use drykiln_manifest::{Entry, Type, Variant, abi::HostFunction};
 
 use crate::{
-    Context, Layout, Library, Tensor, Value,
+    Context, CudaStream, DeviceKind, Layout, Library, Settings, Tensor, Value,
     call::{Call, Resident},
+    context::State,
+    device::Address,
     error::{Error, Result},
+    queued::Queued,
+    value::Origin,
 };
 
+/// Threads may share one. Their calls take turns, and run on the device in that order.
 pub struct Program {
     library: Library,
     context: Context,
     variant: usize,
     functions: Vec<HostFunction>,
     /// Locked only under the context's lock, so never contended.
-    resident: Mutex<Resident>,
+    resident: Mutex<(Resident, Queued)>,
 }
 
 impl Program {
+    /// Opens a device, and loads the library's best code for it. `None` is the device that
+    /// [`DeviceKind::from_environment`] gives.
+    pub fn open(library: &Library, device: Option<DeviceKind>) -> Result<Self> {
+        let kind = device.map_or_else(DeviceKind::from_environment, Ok)?;
+        let settings = Settings {
+            targets: library.targets(),
+            ..Settings::default()
+        };
+        let context = Context::open(kind, &settings)?;
+        if kind == DeviceKind::Auto && context.kind() == DeviceKind::Sim {
+            // A program that has lost its GPU would otherwise only seem very slow.
+            let notice = "drykiln: no GPU can run this library; using the simulator";
+            let _ = writeln!(io::stderr(), "{notice}");
+        }
+        Self::load(library, &context, None)
+    }
+
     /// Loads the variant for `target`, or else the best one for the device.
     pub fn load(library: &Library, context: &Context, target: Option<&str>) -> Result<Self> {
         let position = choose_variant(library, context, target)?;
         let variant = &library.manifest().variants[position];
+        let functions = library.host_functions(position)?;
+        let resident = Resident::load(&mut context.lock(), variant)?;
         Ok(Self {
             library: library.clone(),
             context: context.clone(),
             variant: position,
-            functions: library.host_functions(variant)?,
-            resident: Mutex::new(Resident::load(&mut context.lock(), variant)?),
+            functions,
+            resident: Mutex::new((resident, Queued::default())),
         })
     }
 
@@ -67,34 +92,66 @@ impl Program {
         }
     }
 
-    /// Runs `entry` and waits for its results.
+    /// Runs `entry` and waits for its results. It first reports a failure of what this thread has
+    /// queued, since the arguments may come from that.
     pub fn call(&self, entry: &str, arguments: &[Value]) -> Result<Vec<Tensor>> {
-        self.start(entry, arguments, true)
+        let (position, entry) = self.library.entry(entry)?;
+        let words = self.encode(entry, arguments)?;
+        let results = self.with_call(&mut self.context.lock(), |call, queued| {
+            if !queued.is_empty() {
+                queued.settle(call.finish(Ok(())));
+            }
+            queued.own_failure()?;
+            let results = call.enqueue(self.functions[position], entry, &words);
+            call.finish(results).map(|results| call.hand_over(results))
+        })?;
+        Ok(self.adopt(results, Origin::Pool))
     }
 
     /// Queues `entry` without waiting. The results are good only if the next
     /// [`Program::synchronize`] succeeds.
     pub fn enqueue(&self, entry: &str, arguments: &[Value]) -> Result<Vec<Tensor>> {
-        self.start(entry, arguments, false)
+        self.enqueue_on(None, entry, arguments)
     }
 
-    /// Waits for all that is queued, and reports a kernel that failed.
-    pub fn synchronize(&self) -> Result<()> {
-        self.with_call(|call| call.finish(Ok(())))
-    }
-
-    fn start(&self, entry: &str, arguments: &[Value], wait: bool) -> Result<Vec<Tensor>> {
+    /// Like [`Program::enqueue`], on the caller's stream if there is one. A result may be dropped
+    /// as soon as the caller has queued there the last work that reads it.
+    pub fn enqueue_on(
+        &self,
+        stream: Option<CudaStream>,
+        entry: &str,
+        arguments: &[Value],
+    ) -> Result<Vec<Tensor>> {
         let (position, entry) = self.library.entry(entry)?;
         let words = self.encode(entry, arguments)?;
-        let results = self.with_call(|call| {
-            let mut results = call.enqueue(self.functions[position], entry, &words);
-            if wait {
-                results = call.finish(results);
-            }
-            results.map(|results| call.hand_over(results))
-        })?;
-        let adopt = |(address, layout)| Tensor::adopt(&self.context, address, layout);
-        Ok(results.into_iter().map(adopt).collect())
+        let enqueue = |state: &mut State| {
+            self.with_call(state, |call, queued| {
+                queued.add_this_thread();
+                let results = call.enqueue(self.functions[position], entry, &words)?;
+                Ok(call.hand_over(results))
+            })
+        };
+        let Some(stream) = stream else {
+            let results = enqueue(&mut self.context.lock())?;
+            return Ok(self.adopt(results, Origin::Pool));
+        };
+        self.context.require_cuda("work on a CUDA stream")?;
+        let results = self.context.lock().on_stream(stream, enqueue)?;
+        Ok(self.adopt(results, Origin::Stream(stream.id())))
+    }
+
+    /// Waits for all that is queued, on any stream. If a kernel failed, each thread that had calls
+    /// queued hears of it.
+    pub fn synchronize(&self) -> Result<()> {
+        self.with_call(&mut self.context.lock(), |call, queued| {
+            queued.settle(call.finish(Ok(())));
+            queued.any_failure()
+        })
+    }
+
+    fn adopt(&self, results: Vec<(Address, Layout)>, origin: Origin) -> Vec<Tensor> {
+        let adopt = |(address, layout)| Tensor::new(&self.context, address, layout, origin);
+        results.into_iter().map(adopt).collect()
     }
 
     /// Queues `entry` several times with no wait between, and gives the mean time of one on the
@@ -109,14 +166,20 @@ impl Program {
         let words = self.encode(entry, arguments)?;
         let repetitions = repetitions.max(1);
         let function = self.functions[position];
-        let total = self.with_call(|call| call.time(function, entry, &words, repetitions))?;
+        let total = self.with_call(&mut self.context.lock(), |call, _| {
+            call.time(function, entry, &words, repetitions)
+        })?;
         Ok(total.map(|total| total / repetitions))
     }
 
-    fn with_call<T>(&self, work: impl FnOnce(&mut Call<'_>) -> T) -> T {
-        let mut state = self.context.lock();
-        let mut resident = self.resident.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&mut Call::new(&mut state, &mut resident, self.variant()))
+    fn with_call<T>(
+        &self,
+        state: &mut State,
+        work: impl FnOnce(&mut Call<'_>, &mut Queued) -> T,
+    ) -> T {
+        let mut guard = self.resident.lock().unwrap_or_else(PoisonError::into_inner);
+        let (resident, queued) = &mut *guard;
+        work(&mut Call::new(state, resident, self.variant()), queued)
     }
 
     /// Checks the arguments, and lays them out as host functions take them.
@@ -152,7 +215,7 @@ impl Drop for Program {
         // Queued launches still use the module. Nobody is left to hear of their failure.
         let _ = self.synchronize();
         let resident = self.resident.get_mut();
-        let resident = resident.unwrap_or_else(PoisonError::into_inner);
+        let (resident, _) = resident.unwrap_or_else(PoisonError::into_inner);
         resident.unload(&mut self.context.lock());
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     Context,
     device::Address,
     error::{Error, Result},
+    stream::StreamId,
 };
 
 /// The element type and sizes of a contiguous row-major array.
@@ -36,24 +37,23 @@ impl Layout {
             .ok_or_else(|| Error::Argument(format!("{self} is too large for any memory")))
     }
 
+    /// Enough zeroed values of `T` to hold the data.
+    pub(crate) fn host_buffer<T: Clone + Default>(&self) -> Result<Vec<T>> {
+        let (length, mut buffer) = (self.bytes()?.div_ceil(size_of::<T>()), Vec::new());
+        let full = |_| Error::Failed(format!("out of host memory for a copy of {self}"));
+        buffer.try_reserve_exact(length).map_err(full)?;
+        buffer.resize(length, T::default());
+        Ok(buffer)
+    }
+
     /// Whether an array of this layout can stand for `expected`.
     pub(crate) fn fits(&self, expected: &Type) -> bool {
         let sizes = expected.shape();
         let agrees = |(want, got): (&Option<u64>, &u64)| want.is_none_or(|want| want == *got);
-        accepts(expected.element(), self.element)
+        expected.element().accepts(self.element)
             && sizes.len() == self.shape.len()
             && sizes.iter().zip(&self.shape).all(agrees)
     }
-}
-
-/// MLIR's integers have no sign, so they take unsigned data of their width too.
-fn accepts(expected: Element, given: Element) -> bool {
-    use Element::*;
-    expected == given
-        || matches!(
-            (expected, given),
-            (I8, Ui8) | (I16, Ui16) | (I32, Ui32) | (I64 | Index, I64 | Ui64 | Index)
-        )
 }
 
 /// Writes the layout as MLIR's tensor type.
@@ -75,7 +75,15 @@ struct Buffer {
     context: Context,
     address: Address,
     layout: Layout,
-    is_borrowed: bool,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Origin {
+    Pool,
+    /// The pool, for a result of a call on a stream of the caller's.
+    Stream(StreamId),
+    Borrowed,
 }
 
 impl Tensor {
@@ -83,7 +91,7 @@ impl Tensor {
     pub fn upload(context: &Context, layout: Layout, data: &[u8]) -> Result<Self> {
         check_data(&layout, data)?;
         let address = context.lock().upload(data)?;
-        Ok(Self::adopt(context, address, layout))
+        Ok(Self::new(context, address, layout, Origin::Pool))
     }
 
     /// Views the caller's own CUDA memory, with no copy.
@@ -93,29 +101,21 @@ impl Tensor {
     /// `address` must hold an array of this layout, in the device's primary context, until every
     /// call that takes the tensor has finished.
     pub unsafe fn borrow_cuda(context: &Context, address: u64, layout: Layout) -> Result<Self> {
-        if context.cuda_stream().is_none() {
-            let device = context.description();
-            return Err(Error::Argument(format!("{device} cannot take CUDA memory")));
-        }
+        context.require_cuda("take CUDA memory")?;
         if layout.bytes()? > 0 && (address == 0 || !address.is_multiple_of(16)) {
             return Err(Error::Argument(format!(
                 "the address of {layout} is {address:#x}, and must be a multiple of 16 above 0"
             )));
         }
-        Ok(Self::new(context, address, layout, true))
+        Ok(Self::new(context, address, layout, Origin::Borrowed))
     }
 
-    /// Takes over a buffer from the context's pool.
-    pub(crate) fn adopt(context: &Context, address: Address, layout: Layout) -> Self {
-        Self::new(context, address, layout, false)
-    }
-
-    fn new(context: &Context, address: Address, layout: Layout, is_borrowed: bool) -> Self {
+    pub(crate) fn new(context: &Context, address: Address, layout: Layout, origin: Origin) -> Self {
         Self(Arc::new(Buffer {
             context: context.clone(),
             address,
             layout,
-            is_borrowed,
+            origin,
         }))
     }
 
@@ -125,22 +125,17 @@ impl Tensor {
 
     /// Copies the elements to the host.
     pub fn download(&self) -> Result<Vec<u8>> {
-        let bytes = self.layout().bytes()?;
-        let mut data = Vec::new();
-        data.try_reserve_exact(bytes).map_err(|_| {
-            Error::Failed(format!(
-                "out of host memory for a copy of {}",
-                self.layout()
-            ))
-        })?;
-        data.resize(bytes, 0);
-        if bytes > 0 {
-            self.context()
-                .lock()
-                .device
-                .read(self.address(), &mut data)?;
-        }
+        let mut data = self.layout().host_buffer()?;
+        self.read(&mut data)?;
         Ok(data)
+    }
+
+    /// `data` must be as long as the tensor.
+    pub(crate) fn read(&self, data: &mut [u8]) -> Result<()> {
+        if data.is_empty() {
+            return Ok(());
+        }
+        self.context().lock().device.read(self.address(), data)
     }
 
     pub(crate) fn context(&self) -> &Context {
@@ -161,8 +156,10 @@ impl fmt::Debug for Tensor {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if !self.is_borrowed {
-            self.context.lock().free(self.address);
+        match self.origin {
+            Origin::Pool => self.context.lock().free(self.address),
+            Origin::Stream(stream) => self.context.lock().free_after(stream, self.address),
+            Origin::Borrowed => {}
         }
     }
 }
@@ -183,16 +180,20 @@ impl Value {
     pub(crate) fn scalar(element: Element, data: &[u8]) -> Result<Self> {
         let shape = Vec::new();
         check_data(&Layout { element, shape }, data)?;
+        Ok(Self::from_bytes(element, data))
+    }
+
+    pub(crate) fn from_bytes(element: Element, data: &[u8]) -> Self {
         let mut word = [0; 8];
         word[..data.len()].copy_from_slice(data);
         let bits = u64::from_le_bytes(word);
-        Ok(Self::Scalar { element, bits })
+        Self::Scalar { element, bits }
     }
 
     pub(crate) fn fits(&self, expected: &Type) -> bool {
         match (self, expected) {
             (Self::Scalar { element, .. }, Type::Scalar { .. }) => {
-                accepts(expected.element(), *element)
+                expected.element().accepts(*element)
             }
             (Self::Tensor(tensor), Type::Tensor { .. }) => tensor.layout().fits(expected),
             _ => false,

@@ -1,4 +1,5 @@
 // Calls the entries of a library from `drykiln compile`. Link with -ldrykiln_runtime.
+// drykiln_dlpack.h adds calls with DLPack tensors, and on the caller's own CUDA stream.
 //
 // A function that can fail returns NULL on success, and otherwise an error that the caller frees.
 // None aborts. Several threads may use one library at once; their calls take turns.
@@ -14,6 +15,7 @@ extern "C" {
 #endif
 
 typedef struct drykiln_error drykiln_error;
+typedef struct drykiln_image drykiln_image;
 typedef struct drykiln_library drykiln_library;
 typedef struct drykiln_results drykiln_results;
 
@@ -51,11 +53,19 @@ void drykiln_error_free(drykiln_error *error);
 // and takes the simulator, it says so on standard error.
 drykiln_error *drykiln_open(const char *path, const char *device, drykiln_library **library);
 
+// Like drykiln_open, for an object file that is linked into the program. Its generated header
+// declares the image, and calls this.
+drykiln_error *drykiln_open_image(const drykiln_image *image, const char *device,
+                                  drykiln_library **library);
+
 // Waits for queued calls. Results stay valid.
 void drykiln_close(drykiln_library *library);
 
 // What was opened, such as "cuda (NVIDIA H100)". The text lasts as long as the library.
 const char *drykiln_device(const drykiln_library *library);
+
+// The target whose code was loaded, such as "sm_90a". The text lasts as long as the library.
+const char *drykiln_target(const drykiln_library *library);
 
 // Calls an entry and waits for it. Arguments and results are in host memory.
 drykiln_error *drykiln_call(const drykiln_library *library, const char *entry,
@@ -82,7 +92,8 @@ drykiln_error *drykiln_enqueue(const drykiln_library *library, const char *entry
                                const drykiln_array *arguments, size_t count,
                                drykiln_results **results);
 
-// Waits for queued calls. Only this reports a kernel of theirs that failed.
+// Waits for queued calls, whose results are good only if this succeeds. Each thread that had calls
+// queued when a kernel failed gets the error: from this, or from its next call that waits.
 drykiln_error *drykiln_synchronize(const drykiln_library *library);
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-//! `libdrykiln_runtime.so`: the runtime for C, as `drykiln_runtime.h` describes it.
+//! `libdrykiln_runtime.so`: the runtime for C, as its headers describe it.
 //!
 //! This crate only translates. It must not know of any one device's driver.
 
@@ -8,18 +8,18 @@
 )]
 
 mod array;
+mod dlpack;
 
 use std::{
     ffi::{CStr, CString, OsStr, c_char, c_void},
-    io::{self, Write},
     os::unix::ffi::OsStrExt,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
     ptr,
 };
 
-use drykiln_manifest::Type;
-use drykiln_runtime::{Context, DeviceKind, Error, Library, Program, Settings, Tensor, Value};
+use drykiln_manifest::{Type, abi::Image};
+use drykiln_runtime::{Error, Library, Program, Tensor, Value};
 
 use array::{Array, Results, values};
 
@@ -30,6 +30,7 @@ pub struct Message(CString);
 pub struct Handle {
     program: Program,
     device: CString,
+    target: CString,
 }
 
 type Outcome = Option<Box<Message>>;
@@ -72,6 +73,11 @@ unsafe fn text<'a>(start: *const c_char) -> Option<&'a CStr> {
     (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) })
 }
 
+unsafe fn required_text<'a>(start: *const c_char, name: &str) -> Result<&'a CStr, Error> {
+    // SAFETY: as for `text`.
+    unsafe { text(start) }.ok_or_else(|| is_null(name))
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn drykiln_error_message(error: Option<&Message>) -> *const c_char {
     error.map_or(c"no error", |error| &error.0).as_ptr()
@@ -89,31 +95,34 @@ pub unsafe extern "C" fn drykiln_open(
     // SAFETY: the header's contract.
     unsafe {
         create(library, || {
-            open(text(path).ok_or_else(|| is_null("`path`"))?, text(device))
+            let path = OsStr::from_bytes(required_text(path, "`path`")?.to_bytes());
+            open(&Library::open(Path::new(path))?, text(device))
         })
     }
 }
 
-fn open(path: &CStr, device: Option<&CStr>) -> Result<Handle, Error> {
-    let kind = device.map_or_else(DeviceKind::from_environment, |name| {
-        name.to_string_lossy().parse()
-    })?;
-    let library = Library::open(Path::new(OsStr::from_bytes(path.to_bytes())))?;
-    let settings = Settings {
-        targets: library.targets(),
-        ..Settings::default()
-    };
-    let context = Context::open(kind, &settings)?;
-    if kind == DeviceKind::Auto && context.kind() == DeviceKind::Sim {
-        // A program that has lost its GPU would otherwise only seem very slow.
-        let _ = writeln!(
-            io::stderr(),
-            "drykiln: no GPU can run this library; using the simulator"
-        );
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn drykiln_open_image(
+    image: Option<&Image>,
+    device: *const c_char,
+    library: *mut *mut Handle,
+) -> Outcome {
+    // SAFETY: the header's contract.
+    unsafe {
+        create(library, || {
+            let image = image.ok_or_else(|| is_null("`image`"))?;
+            open(&Library::linked(image)?, text(device))
+        })
     }
+}
+
+fn open(library: &Library, device: Option<&CStr>) -> Result<Handle, Error> {
+    let kind = device.map(|name| name.to_string_lossy().parse());
+    let program = Program::open(library, kind.transpose()?)?;
     Ok(Handle {
-        program: Program::load(&library, &context, None)?,
-        device: c_string(&context.description()),
+        device: c_string(&program.context().description()),
+        target: c_string(&program.variant().target),
+        program,
     })
 }
 
@@ -125,6 +134,11 @@ pub extern "C" fn drykiln_close(library: Option<Box<Handle>>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn drykiln_device(library: Option<&Handle>) -> *const c_char {
     library.map_or(c"", |library| &library.device).as_ptr()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn drykiln_target(library: Option<&Handle>) -> *const c_char {
+    library.map_or(c"", |library| &library.target).as_ptr()
 }
 
 /// Where the data of tensors lies.
@@ -142,8 +156,13 @@ unsafe fn call(
 ) -> Result<Results, Error> {
     let program = &library.ok_or_else(|| is_null("`library`"))?.program;
     // SAFETY: the header's contract.
-    let (entry, arrays) = unsafe { (text(entry), values(arguments, count, "`arguments`")?) };
-    let entry = &entry.ok_or_else(|| is_null("`entry`"))?.to_string_lossy();
+    let (entry, arrays) = unsafe {
+        (
+            required_text(entry, "`entry`")?,
+            values(arguments, count, "`arguments`")?,
+        )
+    };
+    let entry = &entry.to_string_lossy();
     let types = &program.library().entry(entry)?.1.arguments;
     if memory == Memory::Cuda && program.context().cuda_stream().is_none() {
         let device = program.context().description();

@@ -18,6 +18,7 @@ macro_rules! functions {
 functions! {
     cuCtxPopCurrent_v2,
     cuCtxPushCurrent_v2,
+    cuCtxSynchronize,
     cuDeviceGet,
     cuDeviceGetAttribute,
     cuDeviceGetName,
@@ -41,6 +42,7 @@ functions! {
     cuStreamCreate,
     cuStreamDestroy_v2,
     cuStreamSynchronize,
+    cuStreamWaitEvent,
 }
 
 /// Makes the functions above safe to call, and starts the driver.

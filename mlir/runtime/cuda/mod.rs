@@ -1,7 +1,7 @@
 //! An NVIDIA GPU, through the CUDA driver.
 //!
 //! It uses the first visible device's primary context, which it shares with any other CUDA code
-//! in the process, and one stream of its own.
+//! in the process, and one stream of its own unless a call names the caller's.
 
 mod compatibility;
 mod driver;
@@ -14,8 +14,8 @@ use std::{
 };
 
 use cudarc::driver::sys::{
-    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction_attribute, CUresult, CUstream,
-    CUstream_flags,
+    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUevent_flags, CUfunction_attribute,
+    CUresult, CUstream, CUstream_flags,
 };
 use drykiln_manifest::Variant;
 use slab::Slab;
@@ -36,7 +36,11 @@ pub(crate) struct Cuda {
     limits: LaunchLimits,
     device: CUdevice,
     context: CUcontext,
+    own_stream: CUstream,
+    /// The queue: `own_stream`, or the caller's during one call.
     stream: CUstream,
+    /// Orders each stream after the one that was the queue before it.
+    handoff: CUevent,
     /// The stopwatch's start and stop.
     events: [CUevent; 2],
     modules: Slab<Module>,
@@ -80,7 +84,9 @@ impl Cuda {
             limits,
             device,
             context,
+            own_stream: ptr::null_mut(),
             stream: ptr::null_mut(),
+            handoff: ptr::null_mut(),
             events: [ptr::null_mut(); 2],
             modules: Slab::new(),
             parameters: Vec::new(),
@@ -89,7 +95,10 @@ impl Cuda {
         // SAFETY: the context is current.
         unsafe {
             let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-            driver::cuStreamCreate(&mut cuda.stream, flags).doing("create a stream")?;
+            driver::cuStreamCreate(&mut cuda.own_stream, flags).doing("create a stream")?;
+            cuda.stream = cuda.own_stream;
+            let flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+            driver::cuEventCreate(&mut cuda.handoff, flags).doing("create an event")?;
             for event in &mut cuda.events {
                 driver::cuEventCreate(event, 0).doing("create an event")?;
             }
@@ -236,7 +245,29 @@ impl Device for Cuda {
     }
 
     fn cuda_stream(&self) -> Option<usize> {
-        Some(self.stream.expose_provenance())
+        Some(self.own_stream.expose_provenance())
+    }
+
+    fn use_cuda_stream(&mut self, stream: Option<usize>) -> Result<()> {
+        let next = stream.map_or(self.own_stream, ptr::with_exposed_provenance_mut);
+        // After a failure, the caller's stream must not stay the queue.
+        let previous = std::mem::replace(&mut self.stream, self.own_stream);
+        if next != previous {
+            let _current = self.enter()?;
+            // SAFETY: the event is ours, and whoever made a `CudaStream` vouches for it.
+            unsafe {
+                driver::cuEventRecord(self.handoff, previous).doing("record an event")?;
+                driver::cuStreamWaitEvent(next, self.handoff, 0).doing("use the stream")?;
+            }
+        }
+        self.stream = next;
+        Ok(())
+    }
+
+    fn synchronize_all(&mut self) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the context is current.
+        unsafe { driver::cuCtxSynchronize() }.doing("finish running the kernels")
     }
 
     fn stopwatch(&mut self) -> Option<&mut dyn Stopwatch> {
@@ -268,11 +299,12 @@ impl Drop for Cuda {
         self.modules.clear();
         // SAFETY: each handle that is not null is ours, and is not used again.
         unsafe {
-            for event in self.events.into_iter().filter(|event| !event.is_null()) {
+            let events = self.events.into_iter().chain([self.handoff]);
+            for event in events.filter(|event| !event.is_null()) {
                 driver::cuEventDestroy_v2(event);
             }
-            if !self.stream.is_null() {
-                driver::cuStreamDestroy_v2(self.stream);
+            if !self.own_stream.is_null() {
+                driver::cuStreamDestroy_v2(self.own_stream);
             }
             drop(current);
             driver::cuDevicePrimaryCtxRelease_v2(self.device);

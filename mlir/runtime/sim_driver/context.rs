@@ -121,6 +121,14 @@ pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, _flags: c_uint) -> Status {
+    with_context("cuStreamWaitEvent", |gpu| {
+        gpu.events.get(event)?;
+        gpu.check_stream(stream)
+    })
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
     with_context("cuStreamDestroy", |gpu| gpu.streams.remove(stream))
 }

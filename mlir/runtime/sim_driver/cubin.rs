@@ -35,8 +35,8 @@ pub(crate) unsafe fn ptx_of(image: *const u8, chip: u32) -> Result<Vec<u8>, Stat
         return Err(Status::NoBinaryForGpu);
     }
     let manifests = loaded_files().into_iter();
-    let manifests = manifests.filter_map(|path| Manifest::from_file(File::open(path).ok()?).ok());
-    for variant in manifests.flat_map(|manifest| manifest.variants) {
+    let manifests = manifests.filter_map(|path| Manifest::all_in(File::open(path).ok()?).ok());
+    for variant in manifests.flatten().flat_map(|manifest| manifest.variants) {
         for cubin in variant
             .binaries
             .iter()
@@ -73,7 +73,8 @@ fn loaded_files() -> Vec<PathBuf> {
         }
         0
     }
-    let mut files = Vec::<PathBuf>::new();
+    // The loader has no name for the program itself.
+    let mut files = vec![PathBuf::from("/proc/self/exe")];
     // SAFETY: `note` expects this pointer, and does not keep it.
     unsafe { libc::dl_iterate_phdr(Some(note), ptr::from_mut(&mut files).cast()) };
     files

@@ -176,10 +176,10 @@ impl Gpu {
         Ok(())
     }
 
-    /// Null is the default stream.
+    /// The first three are the default streams: null, the legacy one and each thread's.
     pub fn check_stream(&mut self, stream: Handle) -> Result<(), Status> {
         match stream {
-            0 => Ok(()),
+            0..=2 => Ok(()),
             _ => self.streams.get(stream).copied(),
         }
     }

@@ -1,0 +1,53 @@
+// Calls with DLPack tensors, on the host or on the caller's own CUDA stream.
+//
+// Each call stores `result_count` tensors, which must be the entry's number of results. They are
+// contiguous and row-major, outlive the library, and are freed by their deleters. After an error,
+// all are NULL.
+
+#ifndef DRYKILN_DLPACK_H
+#define DRYKILN_DLPACK_H
+
+#include "drykiln/dlpack.h"
+#include "drykiln_runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Calls an entry and waits for it. Arguments and results are in host memory. An argument may have
+// any strides, and a scalar has rank 0.
+drykiln_error *drykiln_call_dlpack(const drykiln_library *library, const char *entry,
+                                   const DLTensor *const *arguments, size_t count,
+                                   DLManagedTensorVersioned **results, size_t result_count);
+
+// Queues an entry on `stream`, a CUstream or cudaStream_t of the first device's primary context,
+// with no copy and no wait. NULL is the default stream. drykiln_synchronize reports failures.
+//
+// A tensor argument is in that device's memory, contiguous and at a multiple of 16, and stays valid
+// until the stream has run the call. A scalar argument is in host memory. Results are in device
+// memory, and may be freed as soon as the last work that reads them is queued on `stream`.
+drykiln_error *drykiln_enqueue_dlpack(const drykiln_library *library, const char *entry,
+                                      void *stream, const DLTensor *const *arguments, size_t count,
+                                      DLManagedTensorVersioned **results, size_t result_count);
+
+// Describes contiguous host memory. `code` is a DLDataTypeCode.
+static inline DLTensor drykiln_host_tensor(const void *data, uint8_t code, uint8_t bits,
+                                           int32_t rank, const int64_t *shape) {
+  DLTensor tensor = {
+      (void *)(uintptr_t)data,     {kDLCPU, 0}, rank, {code, bits, 1},
+      (int64_t *)(uintptr_t)shape, NULL,        0,
+  };
+  return tensor;
+}
+
+// Calls the tensor's deleter. Takes NULL.
+static inline void drykiln_tensor_free(DLManagedTensorVersioned *tensor) {
+  if (tensor && tensor->deleter)
+    tensor->deleter(tensor);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // DRYKILN_DLPACK_H
