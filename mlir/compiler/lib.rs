@@ -10,6 +10,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bindings;
 mod emit;
 mod platform;
 mod program;
@@ -17,10 +18,10 @@ mod source;
 mod stages;
 
 use drykiln_backends::Assemble;
-use drykiln_host::Library;
 use drykiln_ir::{Context, Result};
 use drykiln_manifest::Manifest;
 
+pub use bindings::Binding;
 pub use drykiln_codegen::{exit_on_crash, initialize, on_fatal_error};
 pub use drykiln_host::Portability;
 pub use drykiln_ir::{Diagnostic, Error, Position, Severity};
@@ -56,13 +57,7 @@ impl Compilation<'_> {
     pub fn library(self) -> Result<Vec<u8>> {
         let portability = self.portability;
         let objects = self.run(Assemble::IfAvailable, |stages, platforms| {
-            let entries = stages.entries();
-            let mut library = Library::new(stages.context(), entries, portability);
-            for &platform in platforms {
-                let (module, variant) = stages.variant(platform)?;
-                stages.dumping(platform, |dump| library.add(module, variant, dump))?;
-            }
-            library.finish()
+            stages.library(platforms, portability)?.finish(None)
         });
         objects?.link()
     }

@@ -1,7 +1,8 @@
 //! The stages between a parsed program and a variant's host code.
 
 use drykiln_backends::{Compiled, Dump, Options, Snapshot};
-use drykiln_ir::{Context, Module, Result};
+use drykiln_host::{Library, Portability};
+use drykiln_ir::{Context, Module, Operation, Result};
 use drykiln_manifest::{Entry, Variant};
 
 use crate::{File, Platform, program::Program};
@@ -36,6 +37,11 @@ impl<'c, 'd> Stages<'c, 'd> {
 
     pub fn entries(&self) -> Vec<Entry> {
         self.program.entries.clone()
+    }
+
+    /// The function of an entry, as it was parsed.
+    pub fn function(&self, entry: &str) -> Option<Operation<'c>> {
+        self.program.module.lookup(entry)
     }
 
     /// Host functions, and for a device the `gpu.module` that they launch from.
@@ -92,6 +98,20 @@ impl<'c, 'd> Stages<'c, 'd> {
             binaries: compiled.binaries,
         };
         Ok((module, variant))
+    }
+
+    /// A library with a variant for each platform.
+    pub fn library(
+        &mut self,
+        platforms: &[Platform],
+        portability: Portability,
+    ) -> Result<Library<'c>> {
+        let mut library = Library::new(self.context(), self.entries(), portability);
+        for &platform in platforms {
+            let (module, variant) = self.variant(platform)?;
+            self.dumping(platform, |dump| library.add(module, variant, dump))?;
+        }
+        Ok(library)
     }
 
     fn show(&mut self, platform: Platform, stage: &str, module: &Module<'c>) {

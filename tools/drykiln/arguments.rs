@@ -6,13 +6,13 @@ use clap::{
     Args, Parser, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use drykiln_compiler::Emit;
+use drykiln_compiler::{Binding, Emit};
 
 /// Compiles MLIR tensor programs to fused GPU kernels, and runs them.
 #[derive(Parser)]
 #[command(name = "drykiln", version)]
 pub enum Command {
-    /// Compile a program to a shared library, or to device code
+    /// Compile a program to a shared library, an object file with bindings, or device code
     Compile(Compile),
     /// Run a program or a library once
     Run(Execute<drykiln_run::Options>),
@@ -24,6 +24,8 @@ pub enum Command {
     Targets,
     /// Say what this build holds, and try each device
     Doctor,
+    /// Print a script that completes this program's arguments in a shell
+    Completions(drykiln_run::Completions),
 }
 
 #[derive(Args)]
@@ -34,9 +36,12 @@ pub struct Compile {
     /// A target to compile for; repeat it for more. `drykiln targets` lists them
     #[arg(long, value_name = "T", required = true)]
     pub target: Vec<String>,
-    /// Write this kind of code into the folder OUT, in place of a library
-    #[arg(long, value_name = "KIND", value_parser = emit_parser())]
-    pub emit: Option<Emit>,
+    /// Write these kinds of file into the folder OUT, in place of a library
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
+    pub emit: Vec<Kind>,
+    /// What the object, header and rust files and their C functions are called [default: as IN]
+    #[arg(long, value_name = "NAME", requires = "emit")]
+    pub name: Option<String>,
     /// The library, or with --emit the folder
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
@@ -88,9 +93,18 @@ pub enum Switch {
     Off,
 }
 
-fn emit_parser() -> impl TypedValueParser<Value = Emit> {
-    PossibleValuesParser::new(Emit::ALL.map(Emit::name)).try_map(|name| {
-        let named = Emit::ALL.into_iter().find(|kind| kind.name() == name);
-        named.ok_or("no such kind")
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Code(Emit),
+    Binding(Binding),
+}
+
+fn kind_parser() -> impl TypedValueParser<Value = Kind> {
+    let code = Emit::ALL.map(|kind| (kind.name(), Kind::Code(kind)));
+    let bindings = Binding::ALL.map(|kind| (kind.name(), Kind::Binding(kind)));
+    let kinds = [&code[..], &bindings].concat();
+    PossibleValuesParser::new(kinds.iter().map(|(name, _)| name)).try_map(move |given| {
+        let named = kinds.iter().find(|(name, _)| *name == given);
+        named.map(|(_, kind)| *kind).ok_or("no such kind")
     })
 }

@@ -3,7 +3,7 @@
 use drykiln_compiler::{Compilation, Diagnostic, File, Platform, Portability, Source};
 
 use crate::{
-    arguments::{Compile, CompilerOptions, Switch},
+    arguments::{Compile, CompilerOptions, Kind, Switch},
     input::{Content, Input},
     output,
     report::{self, Failure},
@@ -20,19 +20,27 @@ pub fn compile(arguments: &Compile) -> Result<(), Failure> {
             "{name} is an ELF file, not MLIR text or bytecode"
         )));
     };
-    match arguments.emit {
-        None => {
-            let library = with_compiler(source, &platforms, options, |job| job.library())?;
-            output::write_file(path, &library)
-        }
-        Some(kind) => {
-            let files = with_compiler(source, &platforms, options, |job| job.files(kind))?;
-            for file in &files {
-                input.refuse_as_output(&path.join(&file.name))?;
-            }
-            output::write_folder(path, &files)
+    if arguments.emit.is_empty() {
+        let library = with_compiler(source, &platforms, options, |job| job.library())?;
+        return output::write_file(path, &library);
+    }
+    let (mut files, mut bindings) = (Vec::new(), Vec::new());
+    for &kind in &arguments.emit {
+        match kind {
+            Kind::Code(kind) => files.extend(with_compiler(source, &platforms, options, |job| {
+                job.files(kind)
+            })?),
+            Kind::Binding(kind) => bindings.push(kind),
         }
     }
+    if !bindings.is_empty() {
+        let job = |job: Compilation<'_>| job.bindings(&bindings, arguments.name.as_deref());
+        files.extend(with_compiler(source, &platforms, options, job)?);
+    }
+    for file in &files {
+        input.refuse_as_output(&path.join(&file.name))?;
+    }
+    output::write_folder(path, &files)
 }
 
 pub fn platforms(names: &[String]) -> Result<Vec<Platform>, Failure> {

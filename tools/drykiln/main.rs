@@ -14,7 +14,7 @@ mod table;
 
 use std::{io, process::ExitCode, thread};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::{arguments::Command, report::Failure};
 
@@ -47,6 +47,7 @@ fn execute(command: Command) -> Result<(), Failure> {
         Command::Inspect(arguments) => inspect::inspect(&arguments),
         Command::Targets => inspect::targets(),
         Command::Doctor => doctor::doctor(),
+        Command::Completions(script) => script.print(Command::command()).map_err(report::error),
     }
 }
 

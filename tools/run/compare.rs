@@ -1,4 +1,4 @@
-//! The comparison behind `--check`.
+//! The comparison behind `--check` and `--expect`.
 
 use drykiln_manifest::Element;
 

@@ -6,6 +6,7 @@
 mod array;
 mod bench;
 mod compare;
+mod completions;
 mod npy;
 mod options;
 mod outputs;
@@ -18,6 +19,7 @@ use std::{
 };
 
 pub use bench::bench;
+pub use completions::Completions;
 pub use options::{BenchOptions, Options};
 pub use outputs::Staged;
 

@@ -6,8 +6,8 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
-use drykiln_run::{BenchOptions, Error, Options, Source};
+use clap::{CommandFactory, Parser, Subcommand};
+use drykiln_run::{BenchOptions, Completions, Error, Options, Source};
 
 /// Runs a library from `drykiln compile`
 #[derive(Parser)]
@@ -41,6 +41,8 @@ enum Command {
         #[command(flatten)]
         options: BenchOptions,
     },
+    /// Print a script that completes this program's arguments in a shell
+    Completions(Completions),
 }
 
 fn execute(arguments: Arguments) -> Result<(), Error> {
@@ -50,6 +52,7 @@ fn execute(arguments: Arguments) -> Result<(), Error> {
         Some(Command::Bench { library, options }) => {
             drykiln_run::bench(&options, Source::Library(&library))
         }
+        Some(Command::Completions(script)) => script.print(Arguments::command()),
         None => {
             let library = arguments.library.unwrap_or_default();
             drykiln_run::run(&arguments.options, Source::Library(&library))

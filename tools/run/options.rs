@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{
-    Args,
+    ArgGroup, Args,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use drykiln_runtime::DeviceKind;
 
 #[derive(Args, Clone, Debug)]
+#[command(group = ArgGroup::new("comparison").multiple(true))]
 pub struct Options {
     /// Where to run; a named device never falls back [default: $DRYKILN_DEVICE, else auto]
     #[arg(long, value_name = "D", value_parser = device_parser())]
@@ -31,11 +32,15 @@ pub struct Options {
     pub output: Vec<PathBuf>,
 
     /// Compare the results with those of the cpu device
-    #[arg(long)]
+    #[arg(long, group = "comparison")]
     pub check: bool,
 
-    /// The relative error that --check allows in floats [default: by type]
-    #[arg(long, value_name = "E", requires = "check", value_parser = non_negative)]
+    /// Compare the next result with this array
+    #[arg(long, value_name = "Y.npy", group = "comparison")]
+    pub expect: Vec<PathBuf>,
+
+    /// The relative error that --check and --expect allow in floats [default: by type]
+    #[arg(long, value_name = "E", requires = "comparison", value_parser = non_negative)]
     pub tolerance: Option<f64>,
 
     /// The seed of random arguments

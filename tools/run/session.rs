@@ -105,6 +105,7 @@ impl<'a> Session<'a> {
         if let Some(reference) = &self.reference {
             self.check(&results, reference)?;
         }
+        self.expect(&results)?;
         let mut files = Staged::default();
         for (path, array) in self.options.output.iter().zip(&results) {
             files.write(path, |file| npy::write(array, file))?;
@@ -122,14 +123,40 @@ impl<'a> Session<'a> {
         let wanted = reference.program.call(self.entry, &reference.arguments);
         let wanted =
             wanted.map_err(|why| Error::new(format!("--check failed on the cpu: {why}")))?;
+        let wanted = wanted
+            .iter()
+            .map(|want| Ok(("the cpu".into(), Array::download(want)?)));
+        self.judge(results, wanted)
+    }
+
+    fn expect(&self, results: &[Array]) -> Result<()> {
+        let files = self.options.expect.iter().zip(results);
+        let wanted = files.map(|(path, got)| {
+            let mut want = npy::load(path)?;
+            // A file cannot say `index`, and MLIR's integers have no sign.
+            if got.layout.element.accepts(want.layout.element) {
+                want.layout.element = got.layout.element;
+            }
+            Ok((path.display().to_string(), want))
+        });
+        self.judge(results, wanted)
+    }
+
+    /// Compares each result with what is wanted of it, and by whom.
+    fn judge(
+        &self,
+        results: &[Array],
+        wanted: impl Iterator<Item = Result<(String, Array)>>,
+    ) -> Result<()> {
         let mut differences = Vec::new();
-        for (position, (got, want)) in results.iter().zip(&wanted).enumerate() {
-            match compare(got, &Array::download(want)?, self.options.tolerance) {
+        for (position, (got, want)) in results.iter().zip(wanted).enumerate() {
+            let (source, want) = want?;
+            match compare(got, &want, self.options.tolerance) {
                 Ok(how) => remark(format_args!(
-                    "check: result {position} agrees with the cpu ({how})"
+                    "check: result {position} agrees with {source} ({how})"
                 )),
                 Err(how) => {
-                    differences.push(format!("result {position} differs from the cpu's: {how}"))
+                    differences.push(format!("result {position} differs from {source}'s: {how}"))
                 }
             }
         }
@@ -206,6 +233,7 @@ fn check_counts(options: &Options, entry: &Entry) -> Result<()> {
     for (flag, files, what, types) in [
         ("--input", &options.input, "argument", &entry.arguments),
         ("--output", &options.output, "result", &entry.results),
+        ("--expect", &options.expect, "result", &entry.results),
     ] {
         if !files.is_empty() && files.len() != types.len() {
             let names: Vec<_> = types.iter().map(ToString::to_string).collect();

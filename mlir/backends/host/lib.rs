@@ -13,6 +13,7 @@ mod emit;
 mod entry;
 mod glue;
 mod guards;
+mod image;
 mod link;
 mod math;
 mod memrefs;
@@ -126,13 +127,14 @@ impl<'c> Library<'c> {
         calls.lower_checks(top)
     }
 
-    /// Gives up the IR, so that its constants need not take memory during the link.
-    pub fn finish(mut self) -> Result<Objects> {
+    /// Gives up the IR, so that its constants need not take memory during the link. With an
+    /// `image`, the result is an object file that has that one public symbol.
+    pub fn finish(mut self, image: Option<String>) -> Result<Objects> {
         let needed = link::undefined_symbols(&self.objects)?;
         let emitter = Emitter::new(self.context, true, self.portability)?;
         self.objects.extend(emitter.support(&needed)?);
         let manifest = Manifest::new(self.entries, self.variants);
-        Objects::new(&self.objects, self.pool.into_bytes(), &manifest)
+        Objects::new(&self.objects, self.pool.into_bytes(), &manifest, image)
     }
 }
 

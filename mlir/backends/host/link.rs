@@ -1,17 +1,17 @@
-//! Links objects, their data and the manifest into a shared library.
+//! Links objects, their data and the manifest into a shared library or one object file.
 
 use std::collections::BTreeSet;
 
 use drykiln_codegen::Linker;
 use drykiln_ir::{Error, Result};
-use drykiln_manifest::Manifest;
+use drykiln_manifest::{Manifest, SECTION};
 use object::{
     Architecture, BinaryFormat, Endianness, Object as _, ObjectSymbol, SectionFlags, SectionKind,
     SymbolFlags, SymbolKind, SymbolScope, elf,
     write::{Object, Symbol, SymbolSection},
 };
 
-use crate::pool::Pool;
+use crate::{image, pool::Pool};
 
 /// The x86-64 psABI's mark for a section that may lie beyond the reach of 32-bit offsets.
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
@@ -26,29 +26,49 @@ const OPTIONS: &[&str] = &[
 ];
 
 /// The parts of a library, ready to link.
-pub struct Objects(Linker);
+pub struct Objects {
+    linker: Linker,
+    /// The symbol of an object file. A shared library has none.
+    image: Option<String>,
+}
 
 impl Objects {
-    pub(crate) fn new(code: &[Vec<u8>], pool: Vec<u8>, manifest: &Manifest) -> Result<Self> {
-        // lld records a need for libm only if it is given a library of that name, empty or not.
-        let mut libm = Linker::new()?;
-        libm.add(|file| write(&empty_object(), file))?;
-        let libm = libm.link(&["-shared", "--soname=libm.so.6"])?;
-
+    pub(crate) fn new(
+        code: &[Vec<u8>],
+        pool: Vec<u8>,
+        manifest: &Manifest,
+        image: Option<String>,
+    ) -> Result<Self> {
+        let libm = image.is_none().then(empty_libm).transpose()?;
         let mut linker = Linker::new()?;
-        for bytes in code.iter().chain([&libm]) {
+        for bytes in code.iter().chain(&libm) {
             linker.add(|file| file.write_all(bytes))?;
         }
-        linker.add(|file| write(&data_object(pool, manifest), file))?;
-        Ok(Self(linker))
+        linker.add(|file| write(&data_object(pool, manifest, image.as_deref()), file))?;
+        Ok(Self { linker, image })
     }
 
-    /// The library's bytes, which depend on nothing but what went into it.
+    /// The file's bytes, which depend on nothing but what went into it.
     pub fn link(self) -> Result<Vec<u8>> {
-        let library = self.0.link(OPTIONS)?;
-        refuse_compiler_runtime(&library)?;
-        Ok(library)
+        let file = match &self.image {
+            None => self.linker.link(OPTIONS)?,
+            Some(symbol) => {
+                let mut object = self.linker.link(&["--relocatable"])?;
+                image::hide_all_but(&mut object, symbol)
+                    .ok_or_else(|| Error::unlocated("lld wrote a bad ELF file"))?;
+                object
+            }
+        };
+        refuse_compiler_runtime(&file)?;
+        Ok(file)
     }
+}
+
+/// lld records a need for libm only if it is given a library of that name, empty or not.
+fn empty_libm() -> Result<Vec<u8>> {
+    let mut libm = Linker::new()?;
+    libm.add(|file| write(&empty_object(), file))?;
+    libm.link(&["-shared", "--soname=libm.so.6"])
 }
 
 fn empty_object() -> Object<'static> {
@@ -64,11 +84,14 @@ fn write(object: &Object<'_>, file: &mut dyn std::io::Write) -> std::io::Result<
         })
 }
 
-fn data_object(pool: Vec<u8>, manifest: &Manifest) -> Object<'static> {
+fn data_object(pool: Vec<u8>, manifest: &Manifest, image: Option<&str>) -> Object<'static> {
     let mut object = empty_object();
-    let name = drykiln_manifest::SECTION.into();
-    let section = object.add_section(Vec::new(), name, SectionKind::ReadOnlyData);
+    let name = image.map_or(SECTION.into(), |symbol| format!("{SECTION}.{symbol}"));
+    let section = object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData);
     object.set_section_data(section, manifest.encode(), 8);
+    if let Some(symbol) = image {
+        image::define(&mut object, symbol, manifest, section);
+    }
 
     let section = object.add_section(Vec::new(), ".lrodata".into(), SectionKind::ReadOnlyData);
     let sh_flags = (elf::SHF_ALLOC | SHF_X86_64_LARGE).into();
