@@ -95,11 +95,14 @@ impl<'a> Dump<'a> {
     }
 }
 
-/// A new module that holds a copy of `gpu_module` and nothing else, and that copy.
+/// A new module that holds a copy of `gpu_module` and no other op, and that copy.
 pub fn isolate(gpu_module: Operation<'_>) -> (Module<'_>, Operation<'_>) {
     let location = gpu_module.location();
     let module = Module::new(location);
     let builder = Builder::at_end(module.body(), location);
     let copy = builder.clone_op(gpu_module, &mut Default::default());
+    if let Some(outer) = gpu_module.parent() {
+        drykiln_cir::copy_flags(outer, module.operation());
+    }
     (module, copy)
 }

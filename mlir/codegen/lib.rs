@@ -20,7 +20,7 @@ use llvm_sys::{LLVMDiagnosticSeverity, core, prelude::LLVMDiagnosticInfoRef};
 pub use crash::exit_on_crash;
 pub use linker::Linker;
 pub use machine::Machine;
-pub use startup::{initialize, on_fatal_error};
+pub use startup::{initialize, keep_command_line, on_fatal_error};
 pub use unit::Unit;
 
 type Inbox = RefCell<Vec<Diagnostic>>;

@@ -1,6 +1,6 @@
 //! LLVM's process-wide state.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::sync::{Once, OnceLock, RwLock};
 
 /// Settings that LLVM takes only as command-line options.
@@ -55,12 +55,22 @@ pub fn initialize() {
             // For inline assembly.
             LLVMInitializeAMDGPUAsmParser
         );
-        set_options();
+        set_options(OPTIONS);
     });
 }
 
-fn set_options() {
-    let options: Vec<_> = OPTIONS.iter().map(|option| option.as_ptr()).collect();
+static COMMAND_LINE: OnceLock<Vec<CString>> = OnceLock::new();
+
+/// For a program whose own flags are options of LLVM's: has them set again after each link.
+pub fn keep_command_line(arguments: Vec<CString>) {
+    COMMAND_LINE.get_or_init(|| arguments);
+}
+
+fn set_options(options: &'static [impl AsRef<CStr>]) {
+    let options: Vec<_> = options
+        .iter()
+        .map(|option| option.as_ref().as_ptr())
+        .collect();
     let count = options.len() as i32;
     // SAFETY: every string is static and ends in a zero.
     unsafe {
@@ -81,7 +91,10 @@ pub(crate) fn disturbing_options<T>(action: impl FnOnce() -> T) -> T {
     initialize();
     let _alone = OPTIONS_IN_USE.write();
     let outcome = action();
-    set_options();
+    if let Some(arguments) = COMMAND_LINE.get() {
+        set_options(arguments);
+    }
+    set_options(OPTIONS);
     outcome
 }
 

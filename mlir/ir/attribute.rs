@@ -54,6 +54,11 @@ impl<'c> Attribute<'c> {
     }
 
     pub fn string(context: &'c Context, value: &str) -> Self {
+        Self::bytes(context, value.as_bytes())
+    }
+
+    /// A string that need not be text.
+    pub fn bytes(context: &'c Context, value: &[u8]) -> Self {
         let raw = call!(mlirStringAttrGet(context.raw, text::lend(value)));
         Self::wrap(context, raw)
     }

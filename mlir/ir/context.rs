@@ -3,7 +3,10 @@
 use std::{cell::RefCell, collections::HashSet, ffi::c_void, sync::Once};
 
 use drykiln_bridge::ffi;
-use mlir_sys::{MlirBlock, MlirContext, MlirDiagnostic, MlirLogicalResult, MlirOperation};
+use mlir_sys::{
+    MlirBlock, MlirContext, MlirDiagnostic, MlirDiagnosticHandlerID, MlirLogicalResult,
+    MlirOperation,
+};
 
 use crate::{Diagnostic, Error, Result, Severity, text};
 
@@ -14,6 +17,8 @@ pub struct Context {
     pub(crate) raw: MlirContext,
     /// Owned, and shared with MLIR's diagnostic handler.
     state: *mut State,
+    /// Set for a context of another owner, which gets its diagnostics back when this is dropped.
+    guest_handler: Option<MlirDiagnosticHandlerID>,
 }
 
 #[derive(Default)]
@@ -28,17 +33,35 @@ struct State {
 impl Context {
     /// A context that knows drykiln's dialects and passes. Dialects load when first used.
     pub fn new() -> Self {
+        let raw = call!(mlirContextCreateWithThreading(false));
+        // SAFETY: the context is fresh, and `drop` destroys it, as it is no guest's.
+        let mut context = unsafe {
+            ffi::configure_context(raw.ptr.cast());
+            Self::guest_of(raw)
+        };
+        context.guest_handler = None;
+        context
+    }
+
+    /// Owns only the IR that is made or retired through it.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must outlive the result, and no other thread may use it meanwhile.
+    pub(crate) unsafe fn guest_of(raw: MlirContext) -> Self {
         static PASSES: Once = Once::new();
         PASSES.call_once(ffi::register_passes);
 
-        let raw = call!(mlirContextCreateWithThreading(false));
         let state = Box::into_raw(Box::<State>::default());
-        // SAFETY: the context is fresh, and `drop` destroys it before the state.
-        unsafe {
-            ffi::configure_context(raw.ptr.cast());
-            mlir_sys::mlirContextAttachDiagnosticHandler(raw, Some(receive), state.cast(), None);
+        // SAFETY: `drop` removes the handler, or the whole context, before the state.
+        let handler = unsafe {
+            mlir_sys::mlirContextAttachDiagnosticHandler(raw, Some(receive), state.cast(), None)
+        };
+        Self {
+            raw,
+            state,
+            guest_handler: Some(handler),
         }
-        Self { raw, state }
     }
 
     fn state(&self) -> &State {
@@ -137,14 +160,17 @@ impl Drop for Context {
                 }
             }
             mlirRegionDestroy(region);
-            mlirContextDestroy(self.raw);
+            match self.guest_handler {
+                Some(handler) => mlirContextDetachDiagnosticHandler(self.raw, handler),
+                None => mlirContextDestroy(self.raw),
+            }
             drop(Box::from_raw(self.state));
         }
     }
 }
 
 unsafe extern "C" fn receive(diagnostic: MlirDiagnostic, state: *mut c_void) -> MlirLogicalResult {
-    // SAFETY: `Context::new` registered this address, and the state outlives the handler.
+    // SAFETY: `Context::guest_of` registered this address, and the state outlives the handler.
     let State { inbox, .. } = unsafe { &*state.cast::<State>() };
     inbox.borrow_mut().push(Diagnostic::copy_of(diagnostic));
     MlirLogicalResult { value: 1 }

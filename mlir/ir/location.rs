@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt, iter};
 
 use mlir_sys::MlirLocation;
 
-use crate::{Context, Diagnostic, Error, Severity, text};
+use crate::{Attribute, Context, Diagnostic, Error, Severity, text};
 
 /// A place in a file. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,6 +53,30 @@ impl<'c> Location<'c> {
     pub fn called_from(self, caller: Self) -> Self {
         let raw = call!(mlirLocationCallSiteGet(self.raw, caller.raw));
         Self::wrap(self.context, raw)
+    }
+
+    /// This place, with a tag. Conversions hand an op's location on to the ops that it becomes,
+    /// and so the tag, where they would drop an attribute.
+    #[must_use]
+    pub fn tagged(self, tag: Attribute<'c>) -> Self {
+        let raw = call!(mlirLocationFusedGet(
+            self.context.raw,
+            1,
+            &self.raw,
+            tag.raw
+        ));
+        Self::wrap(self.context, raw)
+    }
+
+    /// The outermost tag of this place, through whatever calls it was reached.
+    pub fn tag(self) -> Option<Attribute<'c>> {
+        let mut raw = self.raw;
+        while call!(mlirLocationIsACallSite(raw)) {
+            raw = call!(mlirLocationCallSiteGetCallee(raw));
+        }
+        let tag =
+            call!(mlirLocationIsAFused(raw)).then(|| call!(mlirLocationFusedGetMetadata(raw)));
+        Attribute::wrap_nullable(self.context, tag?)
     }
 
     /// The first of [`Self::positions`].

@@ -72,6 +72,23 @@ impl<'c> Module<'c> {
     }
 }
 
+impl<'c> Operation<'c> {
+    /// Lets `rewrite` change or replace this `builtin.module`, which stays where it is.
+    #[track_caller]
+    pub fn rewrite_as_module(
+        self,
+        rewrite: impl FnOnce(&mut Module<'c>) -> Result<()>,
+    ) -> Result<()> {
+        assert!(self.is("builtin.module"), "`{}` is no module", self.name());
+        let mut module = Module { op: self };
+        rewrite(&mut module)?;
+        if module.op != self {
+            self.swap_contents(module.op);
+        }
+        Ok(())
+    }
+}
+
 impl Clone for Module<'_> {
     fn clone(&self) -> Self {
         Self {

@@ -5,7 +5,7 @@ use std::iter;
 use drykiln_bridge::ffi;
 use mlir_sys::MlirOperation;
 
-use crate::{Attribute, Block, Context, Error, Location, Region, Value, text};
+use crate::{AffineMap, Attribute, Block, Context, Error, Location, Region, Value, text};
 
 handle! {
     /// An op. Cloning the handle does not copy the op: [`crate::Builder::clone_op`] does.
@@ -117,6 +117,13 @@ impl<'c> Operation<'c> {
             .map(|index| call!(mlirOperationGetAttribute(self.raw, index)))
             .map(|named| Attribute::wrap_named(self.context, named))
             .collect()
+    }
+
+    /// For each operand of a structured linalg op, named or generic, the map from loops to indices.
+    pub fn indexing_maps(self) -> Option<Vec<AffineMap>> {
+        let raw = call!(mlirLinalgGetIndexingMapsAttribute(self.raw));
+        let maps = Attribute::wrap_nullable(self.context, raw)?.as_array()?;
+        maps.into_iter().map(Attribute::as_affine_map).collect()
     }
 
     pub fn symbol_name(self) -> Option<&'c str> {

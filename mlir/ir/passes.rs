@@ -39,7 +39,7 @@ impl Operation<'_> {
         self.verify().inspect_err(|_| self.swap_contents(copy))
     }
 
-    fn swap_contents(self, other: Self) {
+    pub(crate) fn swap_contents(self, other: Self) {
         for (ours, theirs) in self.regions().zip(other.regions()) {
             // SAFETY: each body moves into a region that is empty, so nothing is freed but the
             // spare region, which ends up empty too.

@@ -5,7 +5,8 @@ use std::{ffi::c_void, slice};
 use mlir_sys::{MlirStringCallback, MlirStringRef};
 
 /// Lends `text` to a call.
-pub(crate) fn lend(text: &str) -> MlirStringRef {
+pub(crate) fn lend(text: &(impl AsRef<[u8]> + ?Sized)) -> MlirStringRef {
+    let text = text.as_ref();
     MlirStringRef {
         data: text.as_ptr().cast(),
         length: text.len(),

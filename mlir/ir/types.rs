@@ -54,6 +54,13 @@ impl FloatKind {
     }
 }
 
+/// Where a memref's elements lie, counted in elements. `None` is known only at run time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Strided {
+    pub strides: Vec<Option<i64>>,
+    pub offset: Option<i64>,
+}
+
 /// How MLIR writes a size, stride or offset that is known only at run time.
 const DYNAMIC: i64 = i64::MIN;
 
@@ -118,6 +125,31 @@ impl<'c> Type<'c> {
             element.raw,
             shape.len() as isize,
             shape.as_ptr(),
+            space
+        )))
+    }
+
+    /// A memref whose elements lie as `layout` says.
+    pub fn strided_memref(
+        shape: &[Option<i64>],
+        element: Self,
+        layout: &Strided,
+        space: Option<Attribute<'c>>,
+    ) -> Self {
+        let (shape, strides) = (encode(shape), encode(&layout.strides));
+        let layout = call!(mlirStridedLayoutAttrGet(
+            element.context.raw,
+            layout.offset.unwrap_or(DYNAMIC),
+            strides.len() as isize,
+            strides.as_ptr()
+        ));
+        let space = space.map_or(call!(mlirAttributeGetNull()), |space| space.raw);
+        let rank = shape.len() as isize;
+        element.sibling(call!(mlirMemRefTypeGet(
+            element.raw,
+            rank,
+            shape.as_ptr(),
+            layout,
             space
         )))
     }
@@ -259,6 +291,21 @@ impl<'c> Type<'c> {
             let layout = call!(mlirMemRefTypeGetAffineMap(self.raw));
             call!(mlirAffineMapIsIdentity(layout))
         }
+    }
+
+    /// The layout of a memref, unless strides cannot describe it.
+    pub fn strided_layout(self) -> Option<Strided> {
+        let rank = self.shape().filter(|_| self.is_memref())?.len();
+        let (mut strides, mut offset) = (vec![0; rank], 0);
+        let found = call!(mlirMemRefTypeGetStridesAndOffset(
+            self.raw,
+            strides.as_mut_ptr(),
+            &mut offset
+        ));
+        (found.value != 0).then(|| Strided {
+            strides: strides.into_iter().map(decode).collect(),
+            offset: decode(offset),
+        })
     }
 
     /// The inputs and results of a function type.

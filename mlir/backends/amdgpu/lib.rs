@@ -4,6 +4,7 @@
 
 mod code_object;
 mod libraries;
+mod settings;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +32,8 @@ impl Backend for Amdgpu {
         let mut kernels = drykiln_llvm_gpu::records(gpu_module, target)?;
 
         let (mut module, copy) = drykiln_backends::isolate(gpu_module);
+        let target = &settings::with_modes(target, module.operation())?;
+        let version = settings::code_object_version(module.operation())?;
         allow_any_block(copy, target);
         copy.walk().into_iter().for_each(widen_bf16);
         drykiln_llvm_gpu::prepare(copy, target, "llvm.amdgcn.endpgm")?;
@@ -41,7 +44,7 @@ impl Backend for Amdgpu {
 
         let codegen = Codegen::new(module.context(), machine(target)?);
         let mut unit = codegen.translate(module.operation())?;
-        libraries::link(&codegen, &mut unit, target)?;
+        libraries::link(&codegen, &mut unit, target, version)?;
         drykiln_llvm_gpu::check_resolved(&module, unit.undefined_functions())?;
         dump.after("llvm", "ll", || unit.to_string());
 
@@ -97,7 +100,12 @@ fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
          reconcile-unrealized-casts)",
         target.chip()
     ))?;
-    drykiln_llvm_gpu::finish(module, target, "rocdl")
+    drykiln_llvm_gpu::finish(module, target, "rocdl")?;
+    module
+        .operation()
+        .children()
+        .for_each(settings::keep_block_range);
+    Ok(())
 }
 
 /// A mode that the target leaves out gives code that runs with it on or off.

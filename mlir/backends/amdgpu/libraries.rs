@@ -10,14 +10,12 @@ const LIBRARIES: [(&str, &[u8]); 2] = [
     ("ockl", include_bytes!(env!("OCKL_BITCODE"))),
 ];
 
-/// Version 5, which more releases of ROCm load than LLVM's default.
-const CODE_OBJECT_VERSION: u32 = 500;
-
 /// Links what `unit` calls, and the settings that the libraries and the code generator read.
 pub(crate) fn link<'g>(
     codegen: &'g Codegen<'g>,
     unit: &mut Unit<'g>,
     target: &Target,
+    code_object_version: u32,
 ) -> Result<()> {
     for (name, bitcode) in LIBRARIES {
         let prefix = format!("__{name}_");
@@ -29,18 +27,18 @@ pub(crate) fn link<'g>(
             unit.link_needed(bitcode, name)?;
         }
     }
-    unit.link(codegen.parse(&settings(target)?, "settings")?)
+    unit.link(codegen.parse(&settings(target, code_object_version)?, "settings")?)
 }
 
 /// As LLVM IR. They ask for IEEE arithmetic.
-fn settings(target: &Target) -> Result<String> {
+fn settings(target: &Target, code_object_version: u32) -> Result<String> {
     let isa = isa_version(target.chip());
     let isa = isa.ok_or_else(|| Error::unlocated(format!("{target} is not an AMD chip")))?;
     let define = |(name, ty, value): (&str, &str, u32)| {
         format!("@__oclc_{name} = linkonce_odr hidden addrspace(4) constant {ty} {value}\n")
     };
     let constants = [
-        ("ABI_version", "i32", CODE_OBJECT_VERSION),
+        ("ABI_version", "i32", code_object_version),
         ("ISA_version", "i32", isa),
         ("wavefrontsize64", "i8", (target.subgroup_size == 64).into()),
         ("wavefrontsize_log2", "i32", target.subgroup_size.ilog2()),
@@ -50,7 +48,7 @@ fn settings(target: &Target) -> Result<String> {
     ];
     Ok(format!(
         "{}!llvm.module.flags = !{{!0}}\n\
-         !0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {CODE_OBJECT_VERSION}}}",
+         !0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {code_object_version}}}",
         constants.map(define).concat()
     ))
 }

@@ -1,0 +1,139 @@
+#include "mlir/bridge/opt.rs.h"
+
+#include "mlir-c/RegisterEverything.h"
+#include "mlir/Dialect/GPU/Pipelines/Passes.h"
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/bridge/cir.h"
+
+using namespace mlir;
+using namespace drykiln;
+
+namespace {
+
+StringRef view(const rust::String &text) { return {text.data(), text.size()}; }
+
+/// Returns whether any of the messages is an error.
+bool report(Operation *op, const rust::Vec<Message> &messages) {
+  MLIRContext *context = op->getContext();
+  std::optional<InFlightDiagnostic> open;
+  bool failed = false;
+  for (const Message &message : messages) {
+    std::optional<Location> at;
+    if (!message.file.empty())
+      at = FileLineColLoc::get(context, view(message.file), message.line, message.column);
+    if (message.level == Level::Note && open) {
+      open->attachNote(at) << view(message.text).str();
+      continue;
+    }
+    auto severity = message.level == Level::Error     ? DiagnosticSeverity::Error
+                    : message.level == Level::Warning ? DiagnosticSeverity::Warning
+                                                      : DiagnosticSeverity::Remark;
+    open.emplace(context->getDiagEngine().emit(at.value_or(op->getLoc()), severity));
+    *open << view(message.text).str();
+    failed |= message.level == Level::Error;
+  }
+  return failed;
+}
+
+/// Unlike the C API's external passes, it has options.
+class RustPass final : public Pass {
+public:
+  explicit RustPass(const PassDescription &pass)
+      : Pass(TypeID::getFromOpaquePointer(&pass),
+             pass.anchor.empty() ? std::nullopt : std::optional(view(pass.anchor))),
+        pass(pass) {
+    for (const drykiln::PassOption &option : pass.options)
+      readers.push_back(declare(option));
+  }
+
+  StringRef getName() const override { return view(pass.name); }
+  StringRef getArgument() const override { return view(pass.name); }
+  StringRef getDescription() const override { return view(pass.summary); }
+
+  /// Rust loads dialects as it goes and hears all diagnostics, so no other thread may run.
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.addExtension(
+        +[](MLIRContext *context, BuiltinDialect *) { context->disableMultithreading(); });
+  }
+
+private:
+  using Reader = std::function<void(drykiln::PassOption &)>;
+
+  Reader declare(const drykiln::PassOption &option) {
+    using llvm::cl::init;
+    StringRef name = view(option.name);
+    llvm::cl::desc help(view(option.help));
+    switch (option.kind) {
+    case OptionKind::Flag:
+      return
+          [set = std::make_shared<Option<bool>>(*this, name, help, init(option.numbers[0] != 0))](
+              auto &to) { to.numbers.push_back(set->getValue()); };
+    case OptionKind::Integer:
+      return [set = std::make_shared<Option<int64_t>>(*this, name, help, init(option.numbers[0]))](
+                 auto &to) { to.numbers.push_back(set->getValue()); };
+    case OptionKind::Integers:
+      return [set = std::make_shared<ListOption<int64_t>>(*this, name, help)](auto &to) {
+        llvm::copy(*set, std::back_inserter(to.numbers));
+      };
+    default:
+      return [set = std::make_shared<Option<std::string>>(
+                  *this, name, help, init(view(option.text).str()))](auto &to) {
+        to.text = rust::String::lossy(set->getValue());
+      };
+    }
+  }
+
+  bool canScheduleOn(RegisteredOperationName name) const override {
+    return !getOpName() || name.getStringRef() == getOpName();
+  }
+
+  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<RustPass>(pass); }
+
+  void runOnOperation() override {
+    rust::Vec<drykiln::PassOption> given;
+    for (const Reader &read : readers) {
+      given.emplace_back();
+      read(given.back());
+    }
+    if (report(getOperation(), pass.body->run(getOperation(), std::move(given))))
+      signalPassFailure();
+  }
+
+  const PassDescription &pass;
+  std::vector<Reader> readers;
+};
+
+} // namespace
+
+void drykiln::register_pass(PassDescription description) {
+  // The registry keeps it for as long as the process runs.
+  auto *kept = new PassDescription(std::move(description));
+  registerPass([kept] { return std::make_unique<RustPass>(*kept); });
+}
+
+// The first pipeline to be registered under a name keeps it.
+void drykiln::choose_cubin_chip(ChipChooser choose) {
+  using Options = gpu::GPUToNVVMPipelineOptions;
+  PassPipelineRegistration<Options>(
+      "gpu-lower-to-nvvm-pipeline", "Lower GPU code to an NVVM binary, and host code to LLVM",
+      [choose](OpPassManager &passes, const Options &given) {
+        Options options;
+        options.copyOptionValuesFrom(given);
+        options.cubinChip =
+            std::string(choose(rust::String::lossy(given.cubinChip), given.cubinChip.hasValue(),
+                               rust::String::lossy(given.cubinFormat)));
+        gpu::buildLowerToNVVMPassPipeline(passes, options);
+      });
+}
+
+bool drykiln::opt_main(int32_t argc, const char **argv, rust::Str title) {
+  DialectRegistry registry;
+  mlirRegisterAllPasses();
+  mlirRegisterAllDialects({&registry});
+  registerAllGPUToLLVMIRTranslations(registry);
+  register_cir(registry);
+  return succeeded(MlirOptMain(argc, const_cast<char **>(argv), std::string(title), registry));
+}

@@ -1,0 +1,113 @@
+//! Runs one of upstream's drivers so that it behaves as drykiln's programs do.
+//!
+//! Left to itself, it deletes its output when it fails, even if that is its input too. It also
+//! exits with 1 for wrong usage, and dies of a signal when it crashes.
+
+#![forbid(unsafe_code)]
+
+use std::{
+    env,
+    ffi::{CString, OsStr},
+    fmt::Display,
+    fs::File,
+    io::{self, Write},
+    os::{
+        fd::AsRawFd,
+        unix::ffi::{OsStrExt, OsStringExt},
+    },
+    panic,
+    path::PathBuf,
+    process::ExitCode,
+    thread,
+};
+
+use drykiln_bridge_process as process;
+use drykiln_run::Staged;
+
+pub use process::set_variable;
+
+/// MLIR recurses as deeply as its input nests. Only the pages in use take memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Calls `driver` with the command line. It returns whether it succeeded.
+pub fn main(driver: impl FnOnce(&[CString]) -> bool + Send + 'static) -> ExitCode {
+    process::prepare_process(STACK_BYTES);
+    drykiln_codegen::exit_on_crash("error: crashed, or ran out of memory\n");
+    drykiln_codegen::on_fatal_error(|reason| fail(reason));
+    panic::set_hook(Box::new(|panic| fail(format!("internal error: {panic}"))));
+    match run(driver) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => fail(error),
+    }
+}
+
+pub fn fail(reason: impl Display) -> ! {
+    let _ = writeln!(io::stderr(), "error: {reason}");
+    process::exit_at_once(1)
+}
+
+fn run(
+    driver: impl FnOnce(&[CString]) -> bool + Send + 'static,
+) -> Result<bool, Box<dyn std::error::Error>> {
+    drykiln_bundle::enter_user_directory()?;
+    let typed = c_strings(env::args_os().map(OsStringExt::into_vec))?;
+    let mut arguments = process::expand_response_files(&typed);
+    let output = divert_output(&mut arguments)?;
+    let arguments = c_strings(arguments)?;
+    drykiln_codegen::keep_command_line(arguments.clone());
+
+    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    process::expect_usage_errors(true);
+    let outcome = worker
+        .spawn(move || driver(&arguments))
+        .map(|worker| worker.join());
+    process::expect_usage_errors(false);
+    let succeeded = outcome?.unwrap_or(false);
+
+    if let Some((path, mut written)) = output.filter(|_| succeeded) {
+        let mut staged = Staged::default();
+        staged.write(&path, |file| io::copy(&mut written, file).map(drop))?;
+        staged.commit()?;
+    }
+    Ok(succeeded)
+}
+
+fn c_strings(texts: impl IntoIterator<Item = Vec<u8>>) -> io::Result<Vec<CString>> {
+    texts
+        .into_iter()
+        .map(|text| Ok(CString::new(text)?))
+        .collect()
+}
+
+/// Points the last `-o` at a file with no name. Returns the path that it had, and that file.
+fn divert_output(arguments: &mut [Vec<u8>]) -> io::Result<Option<(PathBuf, File)>> {
+    let flags = arguments.iter().take_while(|argument| *argument != b"--");
+    let places = flags
+        .enumerate()
+        .filter_map(|(index, flag)| match &flag[..] {
+            b"-o" | b"--o" => Some((index + 1, 0)),
+            [b'-', b'o', b'=', ..] => Some((index, 3)),
+            [b'-', b'-', b'o', b'=', ..] => Some((index, 4)),
+            _ => None,
+        });
+    let last = places.last();
+    let Some((argument, start)) = last.and_then(|(i, start)| Some((arguments.get_mut(i)?, start)))
+    else {
+        return Ok(None);
+    };
+    if &argument[start..] == b"-" {
+        return Ok(None);
+    }
+    let path = OsStr::from_bytes(&argument.split_off(start)).into();
+    let file = tempfile::tempfile().map_err(|error| {
+        let folder = env::temp_dir();
+        io::Error::other(format!(
+            "cannot keep the output in {}: {}",
+            folder.display(),
+            error.kind()
+        ))
+    })?;
+    argument.extend(format!("/proc/self/fd/{}", file.as_raw_fd()).bytes());
+    Ok(Some((path, file)))
+}
