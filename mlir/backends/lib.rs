@@ -101,8 +101,8 @@ pub fn isolate(gpu_module: Operation<'_>) -> (Module<'_>, Operation<'_>) {
     let module = Module::new(location);
     let builder = Builder::at_end(module.body(), location);
     let copy = builder.clone_op(gpu_module, &mut Default::default());
-    if let Some(outer) = gpu_module.parent() {
-        drykiln_cir::copy_flags(outer, module.operation());
+    for flagged in gpu_module.parent().into_iter().chain([gpu_module]) {
+        drykiln_cir::copy_flags(flagged, module.operation());
     }
     (module, copy)
 }

@@ -106,6 +106,18 @@ private:
   std::vector<Reader> readers;
 };
 
+/// Stands in for the dialect that only a developer's build of mlir-opt has. It takes any op.
+struct PlaceholderDialect final : Dialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PlaceholderDialect)
+
+  static constexpr StringLiteral getDialectNamespace() { return "test"; }
+
+  explicit PlaceholderDialect(MLIRContext *context)
+      : Dialect(getDialectNamespace(), context, TypeID::get<PlaceholderDialect>()) {
+    allowUnknownOperations();
+  }
+};
+
 } // namespace
 
 void drykiln::register_pass(PassDescription description) {
@@ -129,8 +141,10 @@ void drykiln::choose_cubin_chip(ChipChooser choose) {
       });
 }
 
-bool drykiln::opt_main(int32_t argc, const char **argv, rust::Str title) {
+bool drykiln::opt_main(int32_t argc, const char **argv, rust::Str title, bool placeholders) {
   DialectRegistry registry;
+  if (placeholders)
+    registry.insert<PlaceholderDialect>();
   mlirRegisterAllPasses();
   mlirRegisterAllDialects({&registry});
   registerAllGPUToLLVMIRTranslations(registry);

@@ -72,20 +72,34 @@ mod ffi {
         /// Has `gpu-lower-to-nvvm-pipeline` ask `choose` for its `cubin-chip`.
         fn choose_cubin_chip(choose: fn(chip: &str, is_named: bool, format: &str) -> String);
 
-        unsafe fn opt_main(argc: i32, argv: *mut *const c_char, title: &str) -> bool;
+        unsafe fn opt_main(
+            argc: i32,
+            argv: *mut *const c_char,
+            title: &str,
+            placeholders: bool,
+        ) -> bool;
     }
 }
 
 pub use ffi::choose_cubin_chip;
 
 /// Does what `mlir-opt` would with these arguments, and says whether it succeeded.
-pub fn main(arguments: &[CString], title: &str, passes: Vec<Pass>) -> bool {
+///
+/// With `placeholders`, any op such as `"test.use"` is taken.
+pub fn main(arguments: &[CString], title: &str, passes: Vec<Pass>, placeholders: bool) -> bool {
     for pass in passes {
         ffi::register_pass(describe(pass));
     }
     let mut pointers: Vec<*const c_char> = arguments.iter().map(|text| text.as_ptr()).collect();
     // SAFETY: each string ends in a zero and outlives the call, which changes none.
-    unsafe { ffi::opt_main(pointers.len() as i32, pointers.as_mut_ptr(), title) }
+    unsafe {
+        ffi::opt_main(
+            pointers.len() as i32,
+            pointers.as_mut_ptr(),
+            title,
+            placeholders,
+        )
+    }
 }
 
 fn describe(pass: Pass) -> ffi::PassDescription {

@@ -39,7 +39,7 @@ impl Platform {
         self.0.map_or(Variant::CPU, |target| target.name())
     }
 
-    pub(crate) fn device(self) -> Option<(Target, Box<dyn Backend>)> {
+    pub fn device(self) -> Option<(Target, Box<dyn Backend>)> {
         self.0.and_then(|target| Some((target, backend(&target)?)))
     }
 }

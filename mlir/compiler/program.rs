@@ -23,6 +23,7 @@ impl<'c> Program<'c> {
         }
         let module = Module::parse(context, source.bytes(), source.name());
         let module = module.map_err(|error| explain(error, source))?;
+        drykiln_cir::preserve(module.operation())?;
         flatten(module.operation());
         module.verify()?;
         let entries = entries(module.operation())?;

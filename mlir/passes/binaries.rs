@@ -1,7 +1,7 @@
 //! Device binaries as `gpu.binary` ops, which is how upstream's host code finds its kernels.
 
 use drykiln_ir::{Attribute, Builder, Context, Operation, Result};
-use drykiln_manifest::Format;
+use drykiln_manifest::{Binary, Format};
 use drykiln_pass::{Kind, Pass, PassOption};
 use drykiln_target::{Backend, Target};
 
@@ -10,6 +10,9 @@ pub(crate) const ANNOTATION: PassOption = PassOption {
     kind: Kind::Text("gpu.binary"),
     help: "The attribute of the gpu.module that holds the binary; gpu.binary by default",
 };
+
+/// The attribute that says which object a launch uses.
+const HANDLER: &str = "offloadingHandler";
 
 const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba";
 
@@ -44,41 +47,46 @@ fn embed(kernels: Operation<'_>, annotation: &str) -> Result<()> {
     } else {
         "bin"
     };
-    replace(kernels, [object(target, format, data)?]);
+    let name = kernels.symbol_name().unwrap_or_default();
+    let binary = build(
+        Builder::before(kernels),
+        name,
+        vec![object(target, format, data)?],
+    )?;
+    if let Some(handler) = kernels.attribute(HANDLER) {
+        binary.set_attribute(HANDLER, handler);
+    }
+    kernels.erase();
     Ok(())
 }
 
-/// Replaces a `gpu.module` with what a backend has made of it.
-pub(crate) fn replace_with_binaries(
-    kernels: Operation<'_>,
+/// Builds a `gpu.binary` with all that a backend has made for `target`.
+pub(crate) fn insert(
+    builder: Builder<'_>,
+    name: &str,
     target: &Target,
-    binaries: &[drykiln_manifest::Binary],
+    binaries: &[Binary],
 ) -> Result<()> {
-    let target = target_attribute(kernels.context(), target)?;
+    let target = target_attribute(builder.context(), target)?;
     let objects = binaries.iter().map(|binary| match binary.format {
         Format::Ptx => object(target, "assembly", &binary.data),
         _ => object(target, "bin", &binary.data),
     });
-    replace(kernels, objects.collect::<Result<Vec<_>>>()?);
-    Ok(())
+    build(builder, name, objects.collect::<Result<_>>()?).map(drop)
 }
 
-fn replace<'c>(kernels: Operation<'c>, objects: impl IntoIterator<Item = Attribute<'c>>) {
-    let context = kernels.context();
-    let name = Attribute::string(context, kernels.symbol_name().unwrap_or_default());
-    let objects = Attribute::array(context, objects);
-    let first = Attribute::parse(context, "#gpu.select_object").ok();
-    Builder::before(kernels)
+fn build<'c>(
+    builder: Builder<'c>,
+    name: &str,
+    objects: Vec<Attribute<'c>>,
+) -> Result<Operation<'c>> {
+    let context = builder.context();
+    Ok(builder
         .op("gpu.binary")
-        .attributes([("sym_name", name), ("objects", objects)])
-        .attributes(
-            kernels
-                .attribute("offloadingHandler")
-                .or(first)
-                .map(|it| ("offloadingHandler", it)),
-        )
-        .build();
-    kernels.erase();
+        .attribute("sym_name", Attribute::string(context, name))
+        .attribute("objects", Attribute::array(context, objects))
+        .attribute(HANDLER, Attribute::parse(context, "#gpu.select_object")?)
+        .build())
 }
 
 fn object<'c>(target: Attribute<'c>, format: &str, data: &[u8]) -> Result<Attribute<'c>> {

@@ -70,12 +70,12 @@ fn annotate(kernels: Operation<'_>, backend: Nvptx<'_>, settings: &Settings) -> 
     let chip = serialize::setting(kernels, settings, CHIP);
     let chip = chip.as_deref().unwrap_or(crate::OLDEST_NVIDIA_CHIP);
     let target = serialize::target(chip, drykiln_target::Backend::Nvptx)?;
-    let converted = serialize::converted(kernels, "convert-gpu-to-nvvm")?;
+    serialize::convert(kernels, "convert-gpu-to-nvvm")?;
     let options = Options {
         assemble: Assemble::Always,
         ..Options::default()
     };
-    let compiled = backend.compile(converted, &target, &options, &mut Dump::default())?;
+    let compiled = backend.compile(kernels, &target, &options, &mut Dump::default())?;
     let code = |format| {
         let found = compiled
             .binaries

@@ -44,13 +44,8 @@ fn annotate(kernels: Operation<'_>, settings: &Settings) -> Result<()> {
         "convert-gpu-to-rocdl{{chipset={} runtime=HIP}}",
         target.chip()
     );
-    let converted = serialize::converted(kernels, &conversion)?;
-    let compiled = Amdgpu.compile(
-        converted,
-        &target,
-        &Options::default(),
-        &mut Dump::default(),
-    )?;
+    serialize::convert(kernels, &conversion)?;
+    let compiled = Amdgpu.compile(kernels, &target, &Options::default(), &mut Dump::default())?;
     serialize::attach(kernels, &target, &compiled.binaries[0].data, settings)
 }
 

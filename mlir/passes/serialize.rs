@@ -43,20 +43,25 @@ pub(crate) fn check_triple(settings: &Settings, option: PassOption, only: &str) 
     }
 }
 
-/// A copy of `kernels` in the LLVM dialect, which `conversion` brings it to if it is not yet.
-pub(crate) fn converted<'c>(kernels: Operation<'c>, conversion: &str) -> Result<Operation<'c>> {
-    let (mut module, _) = drykiln_backends::isolate(kernels);
-    drykiln_cir::preserve(module.operation())?;
-    if kernels
+/// Brings `kernels` to the LLVM dialect with `conversion`, unless they are in it already.
+pub(crate) fn convert(kernels: Operation<'_>, conversion: &str) -> Result<()> {
+    drykiln_cir::preserve(kernels)?;
+    if !kernels
         .children()
         .any(|op| op.is("gpu.func") || op.is("func.func"))
     {
-        module.run_pipeline(&format!(
-            "gpu.module(convert-vector-to-scf,expand-strided-metadata,lower-affine,\
-             convert-scf-to-cf,{conversion},reconcile-unrealized-casts)"
-        ))?;
+        return Ok(());
     }
-    Ok(module.body().operations()[0])
+    // The conversions look for a data layout in a module around the one that they are given.
+    let (mut module, _) = drykiln_backends::isolate(kernels);
+    module.run_pipeline(&format!(
+        "gpu.module(convert-vector-to-scf,expand-strided-metadata,lower-affine,\
+         convert-scf-to-cf,{conversion},reconcile-unrealized-casts)"
+    ))?;
+    kernels.children().for_each(Operation::erase);
+    let converted = module.operation().children().flat_map(Operation::children);
+    converted.for_each(|op| op.move_to_end(kernels.body()));
+    Ok(())
 }
 
 pub(crate) fn attach(

@@ -25,7 +25,9 @@ fn main() -> ExitCode {
                 drykiln_driver::fail(format!("this build has no `{name}`: {reason}"));
             }
         }
-        drykiln_bridge_opt::main(arguments, TITLE, passes.present)
+        // A registered `test` dialect would refuse the attributes that this flag lets through.
+        let placeholders = !is_asked_for("allow-unregistered-dialect", arguments);
+        drykiln_bridge_opt::main(arguments, TITLE, passes.present, placeholders)
     })
 }
 
@@ -69,13 +71,13 @@ fn chip_for_pinned_toolkit(chip: &str, is_named: bool, format: &str) -> String {
     OLDEST_NVIDIA_CHIP.to_owned()
 }
 
-/// Whether `pass` is a flag, or a part of a pipeline.
-fn is_asked_for(pass: &str, arguments: &[CString]) -> bool {
+/// Whether `name` is a flag, or a part of a pipeline.
+fn is_asked_for(name: &str, arguments: &[CString]) -> bool {
     arguments.iter().skip(1).any(|argument| {
         let text = argument.to_string_lossy();
         let mut words = text
             .trim_start_matches('-')
             .split([' ', '\n', '=', ',', '(', ')', '{']);
-        (text.starts_with('-') || text.contains('(')) && words.any(|word| word == pass)
+        (text.starts_with('-') || text.contains('(')) && words.any(|word| word == name)
     })
 }

@@ -5,6 +5,7 @@
 mod code_object;
 mod libraries;
 mod settings;
+mod shuffles;
 #[cfg(test)]
 mod tests;
 
@@ -35,7 +36,13 @@ impl Backend for Amdgpu {
         let target = &settings::with_modes(target, module.operation())?;
         let version = settings::code_object_version(module.operation())?;
         allow_any_block(copy, target);
-        copy.walk().into_iter().for_each(widen_bf16);
+        for op in copy.walk() {
+            match op.name() {
+                "gpu.shuffle" => shuffles::lower(op, target)?,
+                "math.exp" | "math.log" => widen_bf16(op),
+                _ => {}
+            }
+        }
         drykiln_llvm_gpu::prepare(copy, target, "llvm.amdgcn.endpgm")?;
         dump.after("prepare", "mlir", || module.to_string());
 
@@ -78,10 +85,9 @@ fn allow_any_block(gpu_module: Operation<'_>, target: &Target) {
     }
 }
 
-/// Upstream converts every math op on bf16 but these two.
+/// Upstream converts every math op on bf16 but `exp` and `log`.
 fn widen_bf16(op: Operation<'_>) {
-    let is_missed = matches!(op.name(), "math.exp" | "math.log");
-    if is_missed && op.operand(0).ty().float_kind() == Some(FloatKind::BF16) {
+    if op.operand(0).ty().float_kind() == Some(FloatKind::BF16) {
         let builder = Builder::before(op);
         let result = drykiln_llvm_gpu::in_f32(builder, op.operand(0), |x| {
             builder.op(op.name()).operand(x).result(x.ty()).value()

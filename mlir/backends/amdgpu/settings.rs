@@ -9,7 +9,7 @@ const DEFAULT_VERSION: u32 = 500;
 
 /// `target`, with the modes that `module` sets. LLVM 21 ignores the flags that they become.
 pub(crate) fn with_modes(target: &Target, module: Operation<'_>) -> Result<Target> {
-    let mut target = *target;
+    let mut extended = *target;
     for (flag, mode) in [(SRAMECC, "sramecc"), (XNACK, "xnack")] {
         let is_on = match module.attribute(flag).and_then(Attribute::as_int) {
             None => continue,
@@ -31,8 +31,8 @@ pub(crate) fn with_modes(target: &Target, module: Operation<'_>) -> Result<Targe
                     "leave the mode out of one of them",
                 ));
             }
-            None => match format!("{target}:{mode}{sign}").parse() {
-                Ok(extended) => target = extended,
+            None => match format!("{extended}:{mode}{sign}").parse() {
+                Ok(with_mode) => extended = with_mode,
                 Err(_) if is_on => {
                     return Err(conflict("has no such mode", "remove the attribute"));
                 }
@@ -40,7 +40,7 @@ pub(crate) fn with_modes(target: &Target, module: Operation<'_>) -> Result<Targe
             },
         }
     }
-    Ok(target)
+    Ok(extended)
 }
 
 pub(crate) fn code_object_version(module: Operation<'_>) -> Result<u32> {

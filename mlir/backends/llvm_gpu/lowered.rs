@@ -18,6 +18,7 @@ pub fn finish(module: &mut Module<'_>, target: &Target, dialect: &str) -> Result
         gpu_module.erase();
     }
     check_converted(module, target, dialect)?;
+    drykiln_cir::restore(module.operation());
     for op in module.body().operations() {
         if op.attribute("addr_space").and_then(Attribute::as_int) == Some(SHARED) {
             declare_shared(op)?;

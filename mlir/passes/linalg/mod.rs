@@ -62,10 +62,7 @@ pub(crate) fn passes() -> [Pass; 4] {
             "linalg-fusion",
             "Move linalg ops into the loops that read their results tile by tile",
             &[DISTINCT_ARGUMENTS],
-            |root, settings| {
-                fuse::fuse_all(root, settings.flag(DISTINCT_ARGUMENTS));
-                Ok(())
-            },
+            |root, settings| fuse::fuse_all(root, settings.flag(DISTINCT_ARGUMENTS)),
         ),
         Pass::new(
             "linalg-promote-subviews",
@@ -98,5 +95,5 @@ fn tile_all(root: Operation<'_>, settings: &Settings, loops: Loops) -> Result<()
         )));
     }
     Structured::all_in(root).for_each(|op| tile::tile(op, sizes, loops));
-    Ok(())
+    root.run_pipeline("cse")
 }

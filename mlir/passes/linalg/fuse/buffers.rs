@@ -72,7 +72,11 @@ impl Memory {
         let roots = [a, b].map(memory::root);
         let are_distinct =
             self.distinct_arguments && roots[0] != roots[1] && roots.into_iter().all(is_argument);
-        !are_distinct && memory::may_alias(a, b)
+        let [a, b] = roots;
+        !are_distinct
+            && !is_allocated_after(a, b)
+            && !is_allocated_after(b, a)
+            && memory::may_alias(a, b)
     }
 
     /// The most that `outer`, or an op in it, may do to the elements of `buffer`.
@@ -106,7 +110,7 @@ impl Memory {
                 inputs.push((!self.may_alias(input, buffer)).then_some(input)?);
             }
         }
-        iter::successors(op.op.next(), |later| later.next())
+        later_ops(op.op)
             .take_while(|&later| {
                 inputs
                     .iter()
@@ -147,6 +151,17 @@ impl Memory {
     }
 }
 
+fn is_allocated_after<'c>(new: Value<'c>, old: Value<'c>) -> bool {
+    let allocation = new.defining_op().filter(|&op| memory::is_allocation(op));
+    allocation
+        .zip(old.defining_op())
+        .is_some_and(|(new, old)| later_ops(old).any(|op| op == new))
+}
+
+fn later_ops(op: Operation<'_>) -> impl Iterator<Item = Operation<'_>> {
+    iter::successors(op.next(), |later| later.next())
+}
+
 /// A call, or an op of a dialect whose effects are not known here.
 fn reaches_any_memory(op: Operation<'_>) -> bool {
     let known = [
@@ -162,8 +177,8 @@ fn is_needed_after<'c>(nest: Operation<'c>, producer: Operation<'c>, buffer: Val
     let Some(allocation) = allocation.filter(|op| op.block() == producer.block()) else {
         return true;
     };
-    let earlier: Vec<_> =
-        iter::successors(Some(allocation), |&op| op.next().filter(|_| op != producer)).collect();
+    let between = later_ops(allocation).take_while(|&op| op != producer);
+    let earlier: Vec<_> = between.chain([producer]).collect();
     !buffer.uses().into_iter().all(|used| {
         matches!(used.user.name(), "memref.dealloc" | "memref.dim")
             || used.user.dialect() == "linalg" && earlier.contains(&used.user)

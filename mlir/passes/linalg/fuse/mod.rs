@@ -8,14 +8,23 @@ mod buffers;
 mod tensors;
 mod visit;
 
-use drykiln_ir::{Builder, Operation, Value};
+use drykiln_ir::{Builder, Operation, Result, Value};
 
 use super::{
     slice::{Range, Slice},
     structured::Structured,
 };
 
-pub(super) fn fuse_all(root: Operation<'_>, distinct_arguments: bool) {
+pub(super) fn fuse_all(root: Operation<'_>, distinct_arguments: bool) -> Result<()> {
+    let is_generic = |op: Operation| op.is("linalg.generic");
+    let feeds_another = |op: Operation| {
+        let mut uses = op.results().into_iter().flat_map(Value::uses);
+        is_generic(op) && uses.any(|used| is_generic(used.user))
+    };
+    // Where there are no tiles to fuse by, upstream can still merge elementwise ops on tensors.
+    if root.walk().into_iter().any(feeds_another) {
+        root.run_pipeline("linalg-fuse-elementwise-ops")?;
+    }
     // Last first, so that the slices that a fused op takes draw in its own producers.
     for op in Structured::all_in(root).rev() {
         let Some(producer) = Producer::of(op) else {
@@ -26,6 +35,7 @@ pub(super) fn fuse_all(root: Operation<'_>, distinct_arguments: bool) {
             _ => tensors::fuse(&producer),
         };
     }
+    root.run_pipeline("cse")
 }
 
 /// A linalg op with one output, any box of which can be produced alone.
