@@ -1,5 +1,7 @@
 #include "mlir/bridge/spirv.h"
 
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Conversion/ControlFlowToSPIRV/ControlFlowToSPIRVPass.h"
 #include "mlir/Conversion/MathToSPIRV/MathToSPIRVPass.h"
 #include "mlir/Conversion/SCFToSPIRV/SCFToSPIRVPass.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
@@ -14,6 +16,8 @@ using namespace mlir;
 void drykiln::register_spirv(MLIRContext *context) {
   static std::once_flag passes;
   std::call_once(passes, [] {
+    registerPass([] { return createLiftControlFlowToSCFPass(); });
+    registerPass([] { return createConvertControlFlowToSPIRVPass(); });
     registerPass([] { return createConvertMathToSPIRVPass(); });
     registerPass([] { return createSCFToSPIRV(); });
   });

@@ -18,7 +18,7 @@ mod ffi {
     }
 }
 
-/// Teaches `context`, and the pipeline parser, to convert arith, math and scf ops to SPIR-V.
+/// Teaches `context`, and the pipeline parser, the passes on the way to SPIR-V.
 pub fn register(context: &Context) {
     // SAFETY: the borrow keeps the context alive.
     unsafe { ffi::register_spirv(context.raw().ptr.cast()) }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::VulkanNeeds;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
     /// The kernel's symbol in PTX, or its entry point in SPIR-V.
@@ -81,16 +83,4 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
-}
-
-/// What a Vulkan device must offer to run a kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct VulkanNeeds {
-    /// SPIR-V capabilities, spelled as in its specification: `Int8`, `GroupNonUniformShuffle`.
-    pub capabilities: Vec<String>,
-    /// 0 or 1 if the kernel does not use subgroups.
-    pub min_subgroup_size: u32,
-    /// The types that the kernel computes with and its target lacks, spelled as in MLIR.
-    #[serde(default)]
-    pub emulated_types: Vec<String>,
 }

@@ -10,12 +10,14 @@ pub mod abi;
 mod kernel;
 mod signature;
 mod storage;
+mod vulkan;
 
 use serde::{Deserialize, Serialize};
 
-pub use kernel::{Assert, Kernel, Location, Parameter, VulkanNeeds};
+pub use kernel::{Assert, Kernel, Location, Parameter};
 pub use signature::{Element, Type};
 pub use storage::{FORMAT_VERSION, ReadError, SECTION, is_library};
+pub use vulkan::{CooperativeMatrix, DeviceGlobal, MatrixRole, Print, VulkanNeeds};
 
 /// The contents of a compiled library.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +93,8 @@ pub enum Format {
     Cubin,
     Hsaco,
     Spirv,
+    /// The first bytes of a [`DeviceGlobal`].
+    Data,
     /// A format from a later compiler, which no device of this runtime loads.
     #[serde(other)]
     Unknown,

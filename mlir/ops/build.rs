@@ -1,6 +1,6 @@
 //! Shorthand for the ops that lowerings build most.
 
-use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
+use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Strided, Type, Value};
 
 use crate::DYNAMIC;
 
@@ -217,8 +217,25 @@ pub trait Build<'c>: Copy {
     }
 
     /// The memref of type `ty` that has `layout` in the buffer of `base`.
-    fn view(self, base: Value<'c>, layout: Layout<'c>, ty: Type<'c>) -> Result<Value<'c>> {
+    fn view(self, base: Value<'c>, mut layout: Layout<'c>, ty: Type<'c>) -> Result<Value<'c>> {
         let rank = layout.sizes.len();
+        // Upstream folds the cast into vector loads and stores, which must know of a last stride of 1.
+        let mut strides = vec![None; rank];
+        if ty
+            .strided_layout()
+            .is_some_and(|known| known.strides.last() == Some(&Some(1)))
+        {
+            layout.strides.pop();
+            strides[rank - 1] = Some(1);
+        }
+        let numbers: Vec<_> = strides
+            .iter()
+            .map(|stride| stride.unwrap_or(DYNAMIC))
+            .collect();
+        let general = Strided {
+            strides,
+            offset: None,
+        };
         let dynamic = |count| Attribute::i64_array(ty.context(), &vec![DYNAMIC; count]);
         let view = self
             .builder()
@@ -229,8 +246,16 @@ pub trait Build<'c>: Copy {
             .segment(layout.strides)
             .attribute("static_offsets", dynamic(1))
             .attribute("static_sizes", dynamic(rank))
-            .attribute("static_strides", dynamic(rank))
-            .result(strided_type(&vec![None; rank], ty)?);
+            .attribute(
+                "static_strides",
+                Attribute::i64_array(ty.context(), &numbers),
+            )
+            .result(Type::strided_memref(
+                &vec![None; rank],
+                ty.element(),
+                &general,
+                ty.memory_space(),
+            ));
         Ok(self.unary("memref.cast", view.value(), ty))
     }
 

@@ -14,6 +14,8 @@ mod linalg;
 #[cfg(any(feature = "nvptx", feature = "amdgpu"))]
 mod serialize;
 mod stages;
+#[cfg(feature = "spirv")]
+mod std_to_spirv;
 
 use drykiln_cubin::{HOW_TO_GET_TOOLKIT, Toolkit};
 use drykiln_pass::Pass;
@@ -22,6 +24,7 @@ use drykiln_pass::Pass;
 pub const OLDEST_NVIDIA_CHIP: &str = "sm_75";
 
 const GPU_TO_CUBIN: &str = "gpu-to-cubin";
+const STD_TO_SPIRV: &str = "convert-std-to-spirv";
 const GPU_TO_HSACO: &str = "gpu-to-hsaco";
 
 pub struct Offered {
@@ -45,5 +48,9 @@ pub fn offered(toolkit: Option<&'static dyn Toolkit>) -> Offered {
     present.push(hsaco::pass());
     #[cfg(not(feature = "amdgpu"))]
     absent.push((GPU_TO_HSACO, "add amdgpu to `--//mlir:backends`"));
+    #[cfg(feature = "spirv")]
+    present.push(std_to_spirv::pass());
+    #[cfg(not(feature = "spirv"))]
+    absent.push((STD_TO_SPIRV, "add spirv to `--//mlir:backends`"));
     Offered { present, absent }
 }

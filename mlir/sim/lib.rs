@@ -25,6 +25,7 @@ mod tensor_map;
 
 pub use device::{Device, Options};
 pub use error::{Error, Fault, FaultKind, Location, SourceLocation};
+pub use isa::printf;
 pub use launch::Launch;
 pub use module::{Kernel, Module};
 pub use profile::{Counters, KernelProfile, LineProfile, Profile};

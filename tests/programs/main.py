@@ -17,6 +17,7 @@ def devices() -> dict[str, Device]:
         "hopper": Device("sim", "sm_90a"),
         "vulkan": Device("vulkan", "vulkan", vulkan),
         "vulkan-minimal": Device("vulkan", "vulkan-minimal", vulkan),
+        "vulkan-matrix8": Device("vulkan", "vulkan-matrix8", vulkan),
         **{chip: Device("", chip) for chip in ("gfx90a", "gfx942", "gfx1100")},
     }
 

@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Result, Type};
+use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Result};
 
-use crate::types;
+use crate::{matrices, types};
 
 /// What upstream may assume. The types that a target lacks are already gone, and with less than
 /// this upstream would quietly apply its own, inexact, emulation.
-const ENVIRONMENT: &str = "#spirv.target_env<#spirv.vce<v1.3, \
+const ENVIRONMENT: &str = "#spirv.target_env<#spirv.vce<v1.6, \
     [Shader, Int8, Int16, Int64, Float16, Float64, StorageBuffer8BitAccess, \
-     StorageBuffer16BitAccess, GroupNonUniformShuffle], \
-    [SPV_KHR_storage_buffer_storage_class, SPV_KHR_8bit_storage, SPV_KHR_16bit_storage]>, \
+     StorageBuffer16BitAccess, GroupNonUniformShuffle, Int64Atomics, CooperativeMatrixKHR], \
+    [SPV_KHR_storage_buffer_storage_class, SPV_KHR_8bit_storage, SPV_KHR_16bit_storage, \
+     SPV_KHR_cooperative_matrix]>, \
     #spirv.resource_limits<>>";
 
 /// Upstream's conversion of `scf.for` leaves the results of a loop that never runs undefined; that
 /// of `scf.while` does not.
-const PIPELINE: &str = "scf-for-to-while,cse,convert-math-to-spirv,convert-scf-to-spirv";
+const PASSES: &str = "scf-for-to-while,cse,convert-math-to-spirv,convert-scf-to-spirv";
 
 /// Each is the name of a capability and of an execution mode. Without them a driver may assume
 /// that there is no NaN, infinity or -0, and may round towards zero.
@@ -25,12 +26,7 @@ const FLOAT_CONTROLS: [&str; 2] = ["RoundingModeRTE", "SignedZeroInfNanPreserve"
 /// Returns the capabilities that the module declares.
 pub fn convert(module: &mut Module<'_>, block: [u32; 3]) -> Result<Vec<String>> {
     let context = module.context();
-    let environment = Attribute::parse(context, ENVIRONMENT)?;
-    module
-        .operation()
-        .set_attribute("spirv.target_env", environment);
-    module.run_pipeline(PIPELINE)?;
-    module.operation().remove_attribute("spirv.target_env");
+    run_upstream(module, Attribute::parse(context, ENVIRONMENT)?, PASSES)?;
 
     let function = crate::function(module);
     let name = function.symbol_name().unwrap_or_default();
@@ -44,6 +40,20 @@ pub fn convert(module: &mut Module<'_>, block: [u32; 3]) -> Result<Vec<String>> 
     }
 
     let contents = module.body().operations();
+    let is_subgroup_id = |op: &Operation| {
+        let name = op.attribute("built_in").and_then(Attribute::as_str);
+        name.is_some_and(|name| name.contains("Subgroup"))
+    };
+    if contents.iter().any(is_subgroup_id) {
+        needs.capabilities.insert("GroupNonUniform");
+    }
+    let mut memory_model = "#spirv.memory_model<GLSL450>";
+    if needs.capabilities.contains("CooperativeMatrixKHR") {
+        needs.capabilities.insert("VulkanMemoryModel");
+        memory_model = "#spirv.memory_model<Vulkan>";
+        let ops = module.operation().walk().into_iter();
+        ops.for_each(matrices::adopt_vulkan_memory_model);
+    }
     let body = Block::new(function.location(), &[]);
     contents.iter().for_each(|op| op.move_to_end(body));
     declare_entry_point(body, name, block, &needs.float_widths)?;
@@ -53,7 +63,7 @@ pub fn convert(module: &mut Module<'_>, block: [u32; 3]) -> Result<Vec<String>> 
             "addressing_model",
             parse("#spirv.addressing_model<Logical>")?,
         )
-        .attribute("memory_model", parse("#spirv.memory_model<GLSL450>")?)
+        .attribute("memory_model", parse(memory_model)?)
         .attribute("vce_triple", parse(&needs.triple())?)
         .region(body)
         .build();
@@ -64,9 +74,29 @@ pub fn convert(module: &mut Module<'_>, block: [u32; 3]) -> Result<Vec<String>> 
         .collect())
 }
 
+/// Runs upstream's conversions for a `#spirv.target_env`.
+pub fn run_upstream<'c>(
+    module: &mut Module<'c>,
+    environment: Attribute<'c>,
+    passes: &str,
+) -> Result<()> {
+    let top = module.operation();
+    // Upstream would make decorations of them, which need an extension.
+    let no_flags = Attribute::parse(top.context(), "#arith.overflow<none>")?;
+    for op in top.walk().into_iter().filter(|op| op.dialect() == "arith") {
+        if op.attribute("overflowFlags").is_some() {
+            op.set_attribute("overflowFlags", no_flags);
+        }
+    }
+    top.set_attribute("spirv.target_env", environment);
+    module.run_pipeline(passes)?;
+    top.remove_attribute("spirv.target_env");
+    Ok(())
+}
+
 /// A driver may otherwise fuse and reassociate at will, which changes the program's roundings and
 /// undoes the math library's error terms. Mesa would even drop a conversion to `f32` and back.
-fn forbid_contraction(op: Operation<'_>) {
+pub fn forbid_contraction(op: Operation<'_>) {
     if matches!(
         op.name(),
         "spirv.FAdd"
@@ -128,30 +158,30 @@ struct Needs {
 
 impl Needs {
     fn add(&mut self, op: Operation<'_>) {
-        for ty in op.results().into_iter().map(|value| value.ty().element()) {
+        for ty in op.results().into_iter().map(|value| value.ty()) {
+            if matrices::is_cooperative(ty) {
+                self.capabilities.insert("CooperativeMatrixKHR");
+            }
+            let ty = ty.element();
             self.capabilities.extend(types::capability(ty));
             self.float_widths
                 .extend(ty.float_kind().map(|kind| kind.width()));
         }
-        let in_buffer = |pointer: Type| pointer.to_string().ends_with("StorageBuffer>");
-        let moved = match op.name() {
-            "spirv.Load" => op.result(0),
-            "spirv.Store" => op.operand(1),
-            "spirv.GroupNonUniformShuffleXor" => {
-                return self
-                    .capabilities
-                    .extend(["GroupNonUniform", "GroupNonUniformShuffle"]);
+        let result = || op.result(0).ty().to_string();
+        self.capabilities.extend::<&[_]>(match op.name() {
+            "spirv.AccessChain" => match result().as_str() {
+                "!spirv.ptr<i8, StorageBuffer>" => &["Int8", "StorageBuffer8BitAccess"],
+                "!spirv.ptr<i16, StorageBuffer>" => &["Int16", "StorageBuffer16BitAccess"],
+                "!spirv.ptr<i8, Workgroup>" => &["Int8"],
+                "!spirv.ptr<i16, Workgroup>" => &["Int16"],
+                _ => &[],
+            },
+            "spirv.GroupNonUniformShuffle" | "spirv.GroupNonUniformShuffleXor" => {
+                &["GroupNonUniform", "GroupNonUniformShuffle"]
             }
-            _ => return,
-        };
-        let storage = match moved.ty().int_width() {
-            Some(8) => "StorageBuffer8BitAccess",
-            Some(16) => "StorageBuffer16BitAccess",
-            _ => return,
-        };
-        if in_buffer(op.operand(0).ty()) {
-            self.capabilities.insert(storage);
-        }
+            name if name.starts_with("spirv.Atomic") && result() == "i64" => &["Int64Atomics"],
+            _ => &[],
+        });
     }
 
     fn capabilities(&self) -> Vec<&'static str> {
@@ -169,6 +199,8 @@ impl Needs {
         let extension = |capability: &&str| match *capability {
             "StorageBuffer8BitAccess" => Some("SPV_KHR_8bit_storage"),
             "RoundingModeRTE" => Some("SPV_KHR_float_controls"),
+            "CooperativeMatrixKHR" => Some("SPV_KHR_cooperative_matrix"),
+            "VulkanMemoryModel" => Some("SPV_KHR_vulkan_memory_model"),
             _ => None,
         };
         let extensions: Vec<_> = capabilities.iter().filter_map(extension).collect();

@@ -5,34 +5,50 @@
 //!
 //! | Stage | What it removes |
 //! |---|---|
+//! | [`handwritten`] | calls, branches, views, vector arithmetic and ops on subgroups |
 //! | [`interface`] | parameters, memrefs, vectors, `index`, gpu ops and asserts |
 //! | [`expand`] | math functions, arithmetic on narrow types, and ops that Vulkan defines loosely |
 //! | [`emulate`] | the types that the target lacks |
 //! | [`convert`] | every dialect but spirv |
 //!
+//! [`convert_std_to_spirv`] takes ordinary functions through the last three.
+//!
 //! This crate must not know of LLVM IR, of other backends, or of any Vulkan driver.
 
+#![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
+
+mod binary;
+mod control;
 mod convert;
 mod emulate;
 mod expand;
+mod handwritten;
 mod interface;
 mod math;
+mod matrices;
+mod memory;
 mod rewrite;
+mod standard;
 mod term;
 #[cfg(test)]
 mod tests;
 mod types;
 mod words;
 
+use std::collections::BTreeSet;
+
 use drykiln_backends::{Backend, Compiled, Dump, GpuFunc, Options, check_limits};
-use drykiln_ir::{Module, Operation, Result};
+use drykiln_ir::{Attribute, Module, Operation, Result};
 use drykiln_manifest::{Binary, Format, Kernel, VulkanNeeds};
 use drykiln_target::Target;
+
+pub use crate::standard::{StdToSpirvOptions, convert_std_to_spirv};
+use crate::{handwritten::Symbols, types::Native};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spirv;
 
-const STAGES: [&str; 4] = ["interface", "expand", "emulate", "spirv"];
+const STAGES: [&str; 5] = ["simplify", "interface", "expand", "emulate", "spirv"];
 
 impl Backend for Spirv {
     fn stages(&self) -> &'static [&'static str] {
@@ -47,9 +63,12 @@ impl Backend for Spirv {
         dump: &mut Dump<'_>,
     ) -> Result<Compiled> {
         drykiln_bridge_spirv::register(gpu_module.context());
-        let start = |kernel| Shader::new(kernel, target, options);
+        let symbols = Symbols::of(gpu_module);
+        let start = |kernel| Shader::new(kernel, &symbols, target, options);
         let kernels = GpuFunc::all_in(gpu_module).into_iter();
         let mut shaders = kernels.map(start).collect::<Result<Vec<_>>>()?;
+        let text = |shader: &Shader| format!("{}\n", shader.source.0);
+        dump.after(STAGES[0], "mlir", || shaders.iter().map(text).collect());
 
         let steps = [
             Shader::bind,
@@ -57,17 +76,18 @@ impl Backend for Spirv {
             Shader::emulate,
             Shader::convert,
         ];
-        for (stage, step) in STAGES.into_iter().zip(steps) {
+        for (stage, step) in STAGES[1..].iter().zip(steps) {
             shaders.iter_mut().try_for_each(step)?;
             let text = |shader: &Shader| shader.module.to_string();
             dump.after(stage, "mlir", || shaders.iter().map(text).collect());
         }
+        let globals = shaders.iter().flat_map(|shader| &shader.needs.globals);
+        let globals: BTreeSet<_> = globals.map(|global| global.name.as_str()).collect();
+        let globals = globals.into_iter().filter_map(|name| symbols.get(name));
+        let code = shaders.iter().map(Shader::serialize);
         Ok(Compiled {
-            binaries: shaders
-                .iter()
-                .map(Shader::serialize)
-                .collect::<Result<_>>()?,
-            kernels: shaders.into_iter().map(|shader| shader.record).collect(),
+            binaries: code.chain(globals.map(contents)).collect::<Result<_>>()?,
+            kernels: shaders.into_iter().map(Shader::into_record).collect(),
             llvm_ir: None,
         })
     }
@@ -76,40 +96,45 @@ impl Backend for Spirv {
 /// A kernel on its way through the stages.
 struct Shader<'c> {
     source: GpuFunc<'c>,
-    block: [u32; 3],
-    all_scalar_widths: bool,
+    target: Target,
     module: Module<'c>,
     record: Kernel,
+    needs: VulkanNeeds,
 }
 
 impl<'c> Shader<'c> {
-    fn new(source: GpuFunc<'c>, target: &Target, options: &Options) -> Result<Self> {
-        let mut record = source.record(source.name())?;
-        check_limits(source, &record, target)?;
-        let block = record.block.ok_or_else(|| {
-            let message = format!(
-                "on Vulkan, kernel `{}` needs a constant block size",
-                record.name
-            );
-            source.0.error(message)
-        })?;
-        record.vulkan = Some(VulkanNeeds {
+    fn new(
+        kernel: GpuFunc<'c>,
+        symbols: &Symbols<'c>,
+        target: &Target,
+        options: &Options,
+    ) -> Result<Self> {
+        check_limits(kernel, &kernel.record(kernel.name())?, target)?;
+        let source = match kernel.is_scheduled() {
+            true => kernel,
+            false => handwritten::simplify(kernel, symbols)?,
+        };
+        let mut needs = VulkanNeeds {
             emulated_types: types::check(source, target, options)?,
             ..VulkanNeeds::default()
-        });
+        };
+        if !source.is_scheduled() {
+            needs.min_subgroup_size = handwritten::lower_subgroups(source, target)?;
+        }
+        // It may have gained shared memory and asserts.
+        let record = source.record(source.name())?;
+        check_limits(source, &record, target)?;
         Ok(Self {
             source,
-            block,
-            all_scalar_widths: target.all_scalar_widths,
+            target: *target,
             module: Module::new(source.0.location()),
             record,
+            needs,
         })
     }
 
     fn bind(&mut self) -> Result<()> {
-        let bound = interface::bind(self.source, self.all_scalar_widths)?;
-        self.module = bound.module;
-        self.needs().min_subgroup_size = bound.min_subgroup_size;
+        self.module = interface::bind(self.source, &self.target, &mut self.needs)?;
         Ok(())
     }
 
@@ -118,26 +143,55 @@ impl<'c> Shader<'c> {
     }
 
     fn emulate(&mut self) -> Result<()> {
-        emulate::emulate(&mut self.module, self.all_scalar_widths)
+        emulate::emulate_narrow(function(&self.module), &Native::of(&self.target))?;
+        if self.target.all_scalar_widths {
+            return emulate::avoid_driver_faults(function(&self.module));
+        }
+        self.module.run_pipeline("scf-for-to-while")?;
+        emulate::emulate_wide(function(&self.module))
     }
 
     fn convert(&mut self) -> Result<()> {
-        self.needs().capabilities = convert::convert(&mut self.module, self.block)?;
+        // A block that the launch chooses overrides this one.
+        let block = self.record.block.unwrap_or([1; 3]);
+        self.needs.capabilities = convert::convert(&mut self.module, block)?;
         Ok(())
     }
 
     fn serialize(&self) -> Result<Binary> {
-        let words = drykiln_bridge_spirv::serialize(self.module.body().operations()[0])?;
         Ok(Binary {
             module: self.record.module.clone(),
             format: Format::Spirv,
-            data: words.into_iter().flat_map(u32::to_le_bytes).collect(),
+            data: binary::serialize(self.module.body().operations()[0])?,
         })
     }
 
-    fn needs(&mut self) -> &mut VulkanNeeds {
-        self.record.vulkan.get_or_insert_default()
+    fn into_record(self) -> Kernel {
+        Kernel {
+            vulkan: Some(self.needs),
+            ..self.record
+        }
     }
+}
+
+/// What a `memref.global` starts as, less the zeros at its end.
+fn contents(global: Operation<'_>) -> Result<Binary> {
+    let is_given = |value: &Attribute| *value != Attribute::unit(global.context());
+    let unreadable = || global.error("the contents of this global cannot be read");
+    let mut data = match global.attribute("initial_value").filter(is_given) {
+        Some(value) => value.dense_bytes().ok_or_else(unreadable)?.into_owned(),
+        None => Vec::new(),
+    };
+    data.truncate(
+        data.iter()
+            .rposition(|&byte| byte != 0)
+            .map_or(0, |last| last + 1),
+    );
+    Ok(Binary {
+        module: global.symbol_name().unwrap_or_default().to_owned(),
+        format: Format::Data,
+        data,
+    })
 }
 
 /// The one function of a shader's module, which follows its variables.

@@ -1,6 +1,7 @@
 //! One pass over a kernel that replaces ops and changes the types of values, in place.
 
-use drykiln_ir::{Builder, Error, Operation, Region, Result, Type, Value};
+use drykiln_ir::{Block, Builder, Error, Operation, Region, Result, Type, Value};
+use drykiln_ops::{set_signature, signature};
 
 use crate::term::Term;
 
@@ -39,23 +40,46 @@ impl<'c> Site<'c> {
     }
 
     pub fn unsupported(&self) -> Error {
-        let name = self.op.name();
-        (self.op).error(format!("this `{name}` cannot be compiled for Vulkan"))
+        unsupported(self.op)
     }
 
     /// Whether the op only hands values on, whatever their types.
     pub fn is_control_flow(&self) -> bool {
         matches!(
             self.op.name(),
-            "scf.for" | "scf.if" | "scf.while" | "scf.condition" | "scf.yield" | "func.return"
+            "scf.for" | "scf.if" | "scf.while" | "scf.condition" | "scf.yield"
+        ) || matches!(
+            self.op.name(),
+            "cf.br" | "cf.cond_br" | "func.func" | "func.call" | "func.return"
         )
     }
+}
+
+pub fn unsupported(op: Operation<'_>) -> Error {
+    op.error(format!(
+        "this `{}` cannot be compiled for Vulkan",
+        op.name()
+    ))
+}
+
+/// The case of the enum attribute `name`: `xor` for `#gpu<shuffle_mode xor>`.
+pub fn keyword(op: Operation<'_>, name: &str) -> String {
+    let text = op.attribute(name).map(|case| case.to_string());
+    let text = text.unwrap_or_default();
+    let last = text.trim_end_matches('>').rsplit([' ', '<']).next();
+    last.unwrap_or_default().to_owned()
 }
 
 pub enum Outcome<'c> {
     /// The op stays, and the values that it defines take their new types.
     Keep,
     Replace(Vec<Value<'c>>),
+}
+
+impl<'c> From<Option<Term<'c>>> for Outcome<'c> {
+    fn from(result: Option<Term<'c>>) -> Self {
+        Self::Replace(result.into_iter().map(|term| term.value).collect())
+    }
 }
 
 impl<'c> From<Value<'c>> for Outcome<'c> {
@@ -70,29 +94,39 @@ impl<'c> From<Term<'c>> for Outcome<'c> {
     }
 }
 
-/// Calls `lower` on each op inside `function`, definitions before uses. New ops are not visited.
+/// Calls `lower` on each op inside `root`, definitions before uses. New ops are not visited, but
+/// `lower` may move or erase those that are yet to come.
 pub fn rewrite<'c>(
-    function: Operation<'c>,
+    root: Operation<'c>,
     new_type: impl Fn(Type<'c>) -> Type<'c>,
     mut lower: impl FnMut(&Site<'c>) -> Result<Outcome<'c>>,
 ) -> Result<()> {
-    let site = |op: Operation<'c>| Site {
-        op,
-        at: Builder::before(op),
-        inputs: op.operands().into_iter().map(Value::ty).collect(),
-    };
-    let sites: Vec<_> = function.walk().into_iter().skip(1).map(site).collect();
-    for site in sites {
-        match lower(&site)? {
-            Outcome::Replace(values) => site.op.replace_with(&values),
-            Outcome::Keep => {
-                let blocks = site.op.regions().flat_map(Region::blocks);
-                let arguments = blocks.flat_map(|block| block.arguments());
-                for value in arguments.chain(site.op.results()) {
-                    value.set_type(new_type(value.ty()));
-                }
-            }
+    let with_inputs = |op: Operation<'c>| (op, op.operands().into_iter().map(Value::ty).collect());
+    let ops: Vec<_> = root.walk().into_iter().skip(1).map(with_inputs).collect();
+    for (op, inputs) in ops.into_iter().filter(|(op, _)| op.block().is_some()) {
+        let at = Builder::before(op);
+        match lower(&Site { op, at, inputs })? {
+            Outcome::Replace(values) => op.replace_with(&values),
+            Outcome::Keep => retype(op, &new_type),
         }
     }
     Ok(())
+}
+
+fn retype<'c>(op: Operation<'c>, new_type: &impl Fn(Type<'c>) -> Type<'c>) {
+    for value in defined_by(op) {
+        value.set_type(new_type(value.ty()));
+    }
+    if op.is("func.func") {
+        let (inputs, results) = signature(op);
+        let [inputs, results]: [Vec<_>; 2] =
+            [inputs, results].map(|types| types.into_iter().map(new_type).collect());
+        set_signature(op, &inputs, &results);
+    }
+}
+
+/// The arguments of the blocks of `op`, and its results.
+pub fn defined_by(op: Operation<'_>) -> impl Iterator<Item = Value<'_>> {
+    let blocks = op.regions().flat_map(Region::blocks);
+    blocks.flat_map(Block::arguments).chain(op.results())
 }

@@ -63,6 +63,11 @@ impl<'c> Term<'c> {
         self.at
     }
 
+    /// The same value, for ops that go elsewhere.
+    pub fn used_at(self, at: Builder<'c>) -> Self {
+        Self::new(at, self.value)
+    }
+
     pub fn ty(self) -> Type<'c> {
         self.value.ty()
     }

@@ -16,11 +16,17 @@ struct Output {
 }
 
 /// Compiles a kernel of buffers `%x` and `%y`, whose body has `%i`. `T` stands for `element`.
+///
+/// It counts as scheduled if the body says so in a comment.
 fn compile_with(options: &Options, target: &str, element: &str, body: &str) -> Result<Output> {
+    let schedule = match body.contains("// scheduled") {
+        true => r#", drykiln.schedule = "any""#,
+        false => "",
+    };
     let source = format!(
         "gpu.module @kernels {{
            gpu.func @kernel(%x: memref<?xT>, %y: memref<?xT>) kernel
-               attributes {{known_block_size = array<i32: 64, 1, 1>}} {{
+               attributes {{known_block_size = array<i32: 64, 1, 1>{schedule}}} {{
              %i = gpu.thread_id x
              {body}
              gpu.return
@@ -126,7 +132,7 @@ fn float_arithmetic_is_protected_from_the_driver() {
 
 #[test]
 fn views_of_a_written_binding_are_aliased() {
-    let body = "%v = vector.load %x[%i] : memref<?xT>, vector<8xT>
+    let body = "%v = vector.load %x[%i] : memref<?xT>, vector<8xT> // scheduled
                 %e = vector.extract %v[7] : T from vector<8xT>
                 vector.store %v, %y[%i] : memref<?xT>, vector<8xT>
                 memref.store %e, %y[%i] : memref<?xT>";
@@ -141,42 +147,110 @@ fn views_of_a_written_binding_are_aliased() {
 }
 
 #[test]
-fn a_shuffle_records_its_width() {
-    let shuffle = |mode| {
-        let body = format!(
-            "%v = memref.load %x[%i] : memref<?xT>
-             %offset = arith.constant 4 : i32
-             %width = arith.constant 16 : i32
-             %w, %valid = gpu.shuffle {mode} %v, %offset, %width : T
-             memref.store %w, %y[%i] : memref<?xT>"
-        );
-        compile("vulkan", "i32", &body)
+fn an_index_needs_no_leave_to_be_emulated() {
+    let off = Options {
+        emulate_narrow_types: false,
+        ..Options::default()
     };
-    assert_eq!(shuffle("xor").unwrap().needs.min_subgroup_size, 16);
-    assert!(
-        refusal(shuffle("down"), BODY_LINE + 3)
-            .message
-            .contains("gpu.shuffle")
+    let body = "%square = arith.muli %i, %i : index
+                memref.store %square, %y[%i] : memref<?xT>";
+    let needs = compile_with(&off, "vulkan-minimal", "index", body)
+        .unwrap()
+        .needs;
+    assert_eq!(needs.capabilities, ["Shader"]);
+    assert!(needs.emulated_types.is_empty());
+}
+
+#[test]
+fn a_shuffle_uses_the_subgroups_of_a_target_that_has_them_wide_enough() {
+    let body = "%v = memref.load %x[%i] : memref<?xT>
+                %offset = arith.constant 4 : i32
+                %width = arith.constant 16 : i32
+                %w, %valid = gpu.shuffle down %v, %offset, %width : T
+                memref.store %w, %y[%i] : memref<?xT>";
+    for (target, least_size, has_barriers) in [("vulkan-matrix", 16, false), ("vulkan", 0, true)] {
+        let Output { needs, text } = compile(target, "i32", body).unwrap();
+        assert_eq!(needs.min_subgroup_size, least_size);
+        assert_eq!(
+            text.contains("spirv.ControlBarrier"),
+            has_barriers,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn matrices_record_their_shapes_and_their_subgroup() {
+    let body = r#"
+        %a = gpu.subgroup_mma_load_matrix %x[%i] {leadDimension = 16 : index} : memref<?xT> -> !A
+        %b = gpu.subgroup_mma_load_matrix %x[%i] {leadDimension = 16 : index} : memref<?xT> -> !B
+        %c = gpu.subgroup_mma_load_matrix %y[%i] {leadDimension = 16 : index} : memref<?xT> -> !C
+        %d = gpu.subgroup_mma_compute %a, %b, %c : !A, !B -> !C
+        gpu.subgroup_mma_store_matrix %d, %y[%i] {leadDimension = 16 : index} : !C, memref<?xT>"#;
+    let body = ["A", "B", "C"].iter().fold(body.to_owned(), |body, role| {
+        let ty = format!(r#"!gpu.mma_matrix<16x16xT, "{role}Op">"#);
+        body.replace(&format!("!{role}"), &ty)
+    });
+    let needs = compile("vulkan-matrix", "f16", &body).unwrap().needs;
+    assert_eq!(needs.subgroup_size, Some(32));
+    let product: Vec<_> = needs.matrices[3].iter().map(ToString::to_string).collect();
+    assert_eq!(
+        product,
+        [
+            "16x16xf16 as A",
+            "16x16xf16 as B",
+            "16x16xf16 as Accumulator"
+        ]
     );
+
+    let error = refusal(compile("vulkan", "f16", &body), BODY_LINE + 1);
+    assert!(error.message.contains("CooperativeMatrixKHR"), "{error}");
+    let ragged = body.replace("= 16", "= 20");
+    let error = refusal(compile("vulkan-matrix", "f16", &ragged), BODY_LINE + 1);
+    assert!(error.message.contains("a multiple of 8"), "{error}");
 }
 
 #[test]
 fn what_cannot_be_done_is_a_located_error() {
     for (op, message) in [
-        ("arith.truncf %v : f32 to f8E4M3FN", "type `f8E4M3FN`"),
-        ("arith.fptosi %v : f32 to i4", "type `i4`"),
-        ("arith.truncf %v toward_zero : f32 to f16", "`arith.truncf`"),
+        ("%r = arith.sitofp %v : T to f8E4M3FN", "type `f8E4M3FN`"),
+        ("%r = arith.trunci %v : T to i4", "type `i4`"),
         (
-            "memref.atomic_rmw addf %v, %y[%i] : (T, memref<?xT>) -> T",
-            "`memref.atomic_rmw`",
+            "%f = arith.sitofp %v : T to f32 %r = arith.truncf %f toward_zero : f32 to f16",
+            "`arith.truncf`",
         ),
         (
-            "gpu.subgroup_reduce add %v : (T) -> T",
-            "`gpu.subgroup_reduce`",
+            "%r = memref.atomic_rmw maxs %v, %y[%i] : (T, memref<?xT>) -> T",
+            "Int64Atomics",
+        ),
+        (
+            "%n = arith.constant 65 : i32 %r, %valid = gpu.shuffle xor %v, %n, %n : T",
+            "spans 65 lanes",
+        ),
+        (
+            "%m = memref.alloca(%i) : memref<?xT> %r = memref.load %m[%i] : memref<?xT>",
+            "a constant size",
+        ),
+        (
+            "%m = memref.alloca() : memref<9000xT> %r = memref.load %m[%i] : memref<9000xT>",
+            "needs 72000 bytes of private memory",
+        ),
+        (
+            r#"%r = arith.addi %v, %v : T gpu.printf "%s", %v : T"#,
+            "`%s` takes an address",
+        ),
+        (
+            r#"%r = arith.addi %v, %v : T gpu.printf "%*f", %v : T"#,
+            "`%f` is given no argument",
         ),
     ] {
-        let body = format!("%v = memref.load %x[%i] : memref<?xT>\n%r = {op}");
-        let error = refusal(compile("vulkan", "f32", &body), BODY_LINE + 1);
+        // A result that nothing uses would be dropped.
+        let ty = op.rsplit(' ').next().filter(|ty| !ty.starts_with("memref"));
+        let body = format!(
+            "%v = memref.load %x[%i] : memref<?xT>\n{op}\ngpu.printf \"\", %r : {}",
+            ty.unwrap_or("T")
+        );
+        let error = refusal(compile("vulkan-minimal", "i64", &body), BODY_LINE + 1);
         assert!(error.message.contains(message), "{error}");
     }
 }

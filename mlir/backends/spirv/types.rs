@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use drykiln_backends::{GpuFunc, Options};
-use drykiln_ir::{FloatKind, Region, Result, Type, TypeKind};
+use drykiln_ir::{FloatKind, Result, Type, TypeKind, Value};
 use drykiln_target::Target;
 
-use crate::interface;
+use crate::{interface, rewrite::defined_by};
 
 /// The capability without which SPIR-V has no scalars of type `ty`.
 pub fn capability(ty: Type<'_>) -> Option<&'static str> {
@@ -21,24 +21,51 @@ pub fn capability(ty: Type<'_>) -> Option<&'static str> {
     })
 }
 
+/// The capabilities that a target has.
+pub struct Native(pub Vec<String>);
+
+impl Native {
+    pub fn of(target: &Target) -> Self {
+        let all = ["Int8", "Int16", "Int64", "Float16", "Float64"].into_iter();
+        let had = all.filter(|_| target.all_scalar_widths);
+        Self(had.map(str::to_owned).collect())
+    }
+
+    pub fn has(&self, capability: &str) -> bool {
+        self.0.iter().any(|had| had == capability)
+    }
+
+    /// The capability that is missing for the scalar `ty`. No device does arithmetic in `bf16`.
+    pub fn lacks(&self, ty: Type<'_>) -> Option<&'static str> {
+        let is_bf16 = ty.float_kind() == Some(FloatKind::BF16);
+        capability(ty).filter(|capability| is_bf16 || !self.has(capability))
+    }
+}
+
 /// Refuses a type that cannot or may not be emulated, and names those that will be.
 pub fn check(kernel: GpuFunc<'_>, target: &Target, options: &Options) -> Result<Vec<String>> {
+    let (native, parameters) = (Native::of(target), kernel.parameters());
+    // An `index` is passed as an `i64`, though the program has none.
+    let is_index_parameter = |value: &Value| {
+        let is_cast = |used: &drykiln_ir::Use| used.user.is("arith.index_cast");
+        value.ty().int_width() == Some(64)
+            && parameters.contains(value)
+            && value.uses().iter().all(is_cast)
+    };
     let (mut seen, mut emulated) = (HashSet::new(), BTreeSet::new());
-    // The kernel's parameters come last: an op that uses one has the more exact location.
+    // The kernel's parameters and constants come last: their users have the more exact locations.
     let mut ops = kernel.0.walk();
-    ops.rotate_left(1);
+    ops.sort_by_key(|&op| op == kernel.0 || op.is("arith.constant"));
     for op in ops {
-        let blocks = op.regions().flat_map(Region::blocks);
-        let values = blocks.flat_map(|block| block.arguments());
-        let values = values.chain(op.operands()).chain(op.results());
-        for ty in values.map(|value| value.ty()).filter(|&ty| seen.insert(ty)) {
+        let values = op.operands().into_iter().chain(defined_by(op));
+        let types = values.filter(|x| !is_index_parameter(x)).map(Value::ty);
+        for ty in types.filter(|&ty| seen.insert(ty)) {
             if !interface::is_supported(ty) {
                 return Err(op.error(format!("type `{ty}` cannot be compiled for Vulkan")));
             }
+            // A memref is only bytes, until something is loaded or stored.
             let element = ty.element();
-            let is_bf16 = element.float_kind() == Some(FloatKind::BF16);
-            let is_lacking = |_: &&str| is_bf16 || !target.all_scalar_widths;
-            let Some(capability) = capability(element).filter(is_lacking) else {
+            let Some(capability) = native.lacks(element).filter(|_| !ty.is_memref()) else {
                 continue;
             };
             let lack = || {

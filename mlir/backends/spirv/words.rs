@@ -1,4 +1,4 @@
-//! Data as one to four 32-bit words, low word first: an `i32`, or a vector of them.
+//! Data as 32-bit words, low word first: an `i32`, a vector of up to four, or an array of more.
 //!
 //! SPIR-V vectors end at four elements, so every vector of a kernel is carried in this form. So is
 //! an emulated `i64`.
@@ -7,29 +7,34 @@ use drykiln_ir::{Attribute, Builder, Context, Type, Value};
 
 use crate::term::Term;
 
+/// The most words that one value may take.
+pub const MOST: u32 = 256;
+
 pub fn ty(context: &Context, count: u32) -> Type<'_> {
     let word = Type::int(context, 32);
     match count {
         1 => word,
-        _ => Type::vector(&[count.into()], word),
+        2..=4 => Type::vector(&[count.into()], word),
+        _ => Type::parse(context, &format!("!spirv.array<{count} x i32>")).expect("well formed"),
     }
 }
 
 pub fn split<'c>(at: Builder<'c>, value: Value<'c>) -> Vec<Term<'c>> {
-    let context = at.context();
-    let extract = |index| {
-        let indices = Attribute::array(context, [Attribute::i32(context, index as i32)]);
-        let op = at.op("spirv.CompositeExtract").operand(value);
-        op.attribute("indices", indices)
-            .result(ty(context, 1))
-            .value()
-    };
-    let words = match (value.defining_op(), value.ty().element_count()) {
+    let word = ty(at.context(), 1);
+    let count = (1..=MOST).find(|&count| ty(at.context(), count) == value.ty());
+    let words = match (value.defining_op(), count) {
         (Some(op), _) if op.is("spirv.CompositeConstruct") => op.operands(),
-        (_, Some(count)) => (0..count).map(extract).collect(),
-        (_, None) => vec![value],
+        (_, Some(count @ 2..)) => (0..count).map(|i| extract(at, value, i, word)).collect(),
+        _ => vec![value],
     };
     words.into_iter().map(|word| Term::new(at, word)).collect()
+}
+
+/// A member, of type `ty`, of any vector or array.
+pub fn extract<'c>(at: Builder<'c>, whole: Value<'c>, index: u32, ty: Type<'c>) -> Value<'c> {
+    let indices = Attribute::array(at.context(), [Attribute::i32(at.context(), index as i32)]);
+    let op = at.op("spirv.CompositeExtract").operand(whole);
+    op.attribute("indices", indices).result(ty).value()
 }
 
 pub fn join<'c>(words: &[Term<'c>]) -> Value<'c> {

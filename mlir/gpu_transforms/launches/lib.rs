@@ -18,7 +18,7 @@ mod parameters;
 
 use drykiln_ir::{Attribute, Module, Operation, Result};
 use drykiln_ops as build;
-use drykiln_target::{Backend, Target};
+use drykiln_target::Target;
 
 use crate::kernels::Kernels;
 
@@ -37,7 +37,7 @@ pub fn first_handwritten_op<'c>(module: &Module<'c>) -> Option<Operation<'c>> {
     ops.find(|op| matches!(op.dialect(), "gpu" | "memref") || op.is("vector.print"))
 }
 
-pub fn lower_launches(module: &mut Module<'_>, target: &Target) -> Result<()> {
+pub fn lower_launches(module: &mut Module<'_>, _target: &Target) -> Result<()> {
     host::check(module)?;
     module.run_pipeline("inline{default-pipeline=}")?;
     let top = module.operation();
@@ -58,13 +58,7 @@ pub fn lower_launches(module: &mut Module<'_>, target: &Target) -> Result<()> {
         "gpu.module(convert-vector-to-scf,fold-memref-alias-ops,expand-strided-metadata,\
          lower-affine)",
     )?;
-    for function in gpu_modules(top).flat_map(Operation::children) {
-        flatten::hide_parameter_sizes(function);
-        // Vulkan has no pointers to make a view from.
-        if target.backend() == Backend::Spirv && function.is("gpu.func") {
-            flatten::flatten_accesses(function)?;
-        }
-    }
+    (gpu_modules(top).flat_map(Operation::children)).for_each(flatten::hide_parameter_sizes);
     module.verify()
 }
 

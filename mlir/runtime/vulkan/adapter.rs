@@ -6,6 +6,7 @@ use super::{
     Doing,
     capabilities::Capabilities,
     instance::{Choice, Hardware, Instance},
+    matrices::Matrices,
 };
 use crate::{device::LaunchLimits, error::Result};
 
@@ -51,8 +52,17 @@ impl Adapter {
         let (properties, offered) = (properties.properties, offered.features);
 
         let mut capabilities = Capabilities::from_properties(&properties_11, &properties_12);
-        let (features, mut features_11, mut features_12) =
+        let (features, mut features_11, features_12) =
             capabilities.enable(&offered, &offered_11, &offered_12);
+        // Every device of Vulkan 1.3 can control its subgroups.
+        let has_full_subgroups = properties.api_version >= vk::API_VERSION_1_3;
+        let matrices = has_full_subgroups.then(|| Matrices::find(&instance, physical));
+        capabilities.matrices = matrices.flatten();
+        let has_matrices = capabilities.matrices.is_some();
+        let mut features_12 = features_12
+            .vulkan_memory_model(has_matrices)
+            // Once the model is on, modules that do not use it need this for their atomics.
+            .vulkan_memory_model_device_scope(has_matrices);
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(queue_family)
             .queue_priorities(&[1.0])];
@@ -61,12 +71,17 @@ impl Adapter {
             .enabled_features(&features)
             .push_next(&mut features_11)
             .push_next(&mut features_12);
-        // Every device of Vulkan 1.3 has this feature.
-        let has_full_subgroups = properties.api_version >= vk::API_VERSION_1_3;
-        let mut features_13 =
-            vk::PhysicalDeviceVulkan13Features::default().compute_full_subgroups(true);
+        let mut features_13 = vk::PhysicalDeviceVulkan13Features::default()
+            .compute_full_subgroups(true)
+            .subgroup_size_control(true);
         if has_full_subgroups {
             info = info.push_next(&mut features_13);
+        }
+        let extensions = [ash::khr::cooperative_matrix::NAME.as_ptr()];
+        let mut matrix_features =
+            vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+        if has_matrices {
+            info = (info.enabled_extension_names(&extensions)).push_next(&mut matrix_features);
         }
         // SAFETY: `info` asks only for what the device offers.
         let device =

@@ -3,6 +3,7 @@
 use ash::vk;
 use drykiln_manifest::Kernel;
 
+use super::matrices::Matrices;
 use crate::error::{Error, Result, within_limit};
 
 pub(super) struct Capabilities {
@@ -11,6 +12,7 @@ pub(super) struct Capabilities {
     /// Capabilities that the device grants for each of f16, f32 and f64 apart.
     float_controls: [(&'static str, [vk::Bool32; 3]); 3],
     pub subgroup_size: u32,
+    pub matrices: Option<Matrices>,
 }
 
 impl Capabilities {
@@ -70,6 +72,7 @@ impl Capabilities {
                 ),
             ],
             subgroup_size: v11.subgroup_size,
+            matrices: None,
         }
     }
 
@@ -85,6 +88,7 @@ impl Capabilities {
         vk::PhysicalDeviceVulkan11Features<'static>,
         vk::PhysicalDeviceVulkan12Features<'static>,
     ) {
+        let wide_atomics = v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics;
         let mut allows = |name, feature: vk::Bool32| {
             if feature == vk::TRUE {
                 self.names.push(name);
@@ -107,16 +111,15 @@ impl Capabilities {
                     "StorageBuffer8BitAccess",
                     v12.storage_buffer8_bit_access,
                 ))
-                .shader_buffer_int64_atomics(allows(
-                    "Int64Atomics",
-                    v12.shader_buffer_int64_atomics,
-                ))
+                .shader_buffer_int64_atomics(allows("Int64Atomics", wide_atomics))
+                .shader_shared_int64_atomics(wide_atomics == vk::TRUE)
                 .shader_subgroup_extended_types(v12.shader_subgroup_extended_types == vk::TRUE),
         )
     }
 
     fn has(&self, name: &str) -> bool {
-        self.names.contains(&name)
+        let is_for_matrices = matches!(name, "CooperativeMatrixKHR" | "VulkanMemoryModel");
+        self.names.contains(&name) || (is_for_matrices && self.matrices.is_some())
     }
 
     /// Whether the device has every type that the `vulkan` target may use.
@@ -147,6 +150,12 @@ impl Capabilities {
                  compile with `--target vulkan-minimal`, or use another device",
                 missing.join(", ")
             )));
+        }
+        if let Some(matrices) = &self.matrices {
+            matrices.check(&subject, needs)?;
+        }
+        if needs.subgroup_size.is_some() {
+            return Ok(());
         }
         let (need, size) = (needs.min_subgroup_size.into(), self.subgroup_size.into());
         within_limit(

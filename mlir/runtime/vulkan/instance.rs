@@ -62,7 +62,7 @@ fn kernel_has_gpu() -> bool {
 pub(super) struct Instance {
     pub handle: ash::Instance,
     /// Keeps the loader's library open.
-    _entry: ash::Entry,
+    pub entry: ash::Entry,
 }
 
 impl Instance {
@@ -106,10 +106,7 @@ impl Instance {
                 Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(no_driver()),
                 result => result.doing("start")?,
             };
-        Ok(Self {
-            handle,
-            _entry: entry,
-        })
+        Ok(Self { handle, entry })
     }
 
     /// The best device, and its first queue family that can compute.

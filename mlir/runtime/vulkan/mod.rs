@@ -6,13 +6,16 @@ mod adapter;
 mod buffer;
 mod capabilities;
 mod instance;
+mod matrices;
 mod pipeline;
 mod queue;
+mod resident;
 
-use std::{fmt::Display, sync::Arc};
+use std::{fmt::Display, mem, sync::Arc};
 
 use ash::vk;
 use drykiln_manifest::{Format, Kernel, Parameter, Variant};
+use drykiln_target::Target;
 use slab::Slab;
 
 pub(crate) use self::instance::Hardware;
@@ -21,6 +24,7 @@ use self::{
     buffer::{Buffer, Staging},
     pipeline::{Pipeline, push_constant},
     queue::Queue,
+    resident::{Resident, print_log},
 };
 use crate::{
     device::{Address, Device, Launch, ModuleId, binary},
@@ -34,7 +38,7 @@ pub(crate) struct Vulkan {
     queue: Queue,
     staging: Staging,
     buffers: Buffers,
-    modules: Slab<Vec<Pipeline>>,
+    modules: Slab<(Vec<Pipeline>, Resident)>,
     /// Reused by every launch.
     bindings: Vec<vk::DescriptorBufferInfo>,
     constants: Vec<u8>,
@@ -87,13 +91,19 @@ impl Device for Vulkan {
 
     /// Any of them is worth a try, since each kernel is checked for what it really needs.
     fn targets(&self) -> Vec<&'static str> {
-        if self.adapter.is_lavapipe {
-            vec!["lavapipe", "vulkan", "vulkan-minimal"]
-        } else if self.adapter.capabilities.has_all_scalar_widths() {
-            vec!["vulkan", "vulkan-minimal", "lavapipe"]
+        let capabilities = &self.adapter.capabilities;
+        let suits = |target: &Target| (capabilities.matrices.iter()).any(|it| it.suit(target));
+        let with_matrices = Target::all().filter(suits).map(|target| target.name());
+        let (first, last): (&[_], &[_]) = if self.adapter.is_lavapipe {
+            // Its matrices are loops like any other.
+            (&["lavapipe", "vulkan"], &["vulkan-minimal"])
+        } else if capabilities.has_all_scalar_widths() {
+            (&[], &["vulkan", "vulkan-minimal", "lavapipe"])
         } else {
-            vec!["vulkan-minimal", "vulkan", "lavapipe"]
-        }
+            (&["vulkan-minimal"], &["vulkan", "lavapipe"])
+        };
+        let first = first.iter().copied().chain(with_matrices);
+        first.chain(last.iter().copied()).collect()
     }
 
     fn max_buffer_bytes(&self) -> u64 {
@@ -150,28 +160,37 @@ impl Device for Vulkan {
             Pipeline::new(&self.adapter, kernel, spirv)
         };
         let pipelines = variant.kernels.iter().map(compile).collect::<Result<_>>()?;
-        Ok(self.modules.insert(pipelines))
+        let mut resident = Resident::default();
+        let filled = resident.fill(self, variant);
+        let module = self.modules.insert((pipelines, resident));
+        filled.inspect_err(|_| self.unload(module))?;
+        Ok(module)
     }
 
     fn unload(&mut self, module: ModuleId) {
-        self.modules.remove(module);
+        let (_, resident) = self.modules.remove(module);
+        resident.free(self);
     }
 
     fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let (kernel, geometry) = (launch.kernel, launch.geometry);
         self.adapter.launch_limits().check(kernel, geometry)?;
         let block = geometry.block.map(|size| size as u32);
-        if kernel.block != Some(block) || geometry.dynamic_shared_bytes > 0 {
-            return Err(Error::Limit(format!(
-                "kernel `{}` chooses its block or its shared memory at the launch, and Vulkan \
-                 fixes both in the code; make them constants",
-                kernel.name
-            )));
+        if block.contains(&0) || kernel.block.is_some_and(|fixed| fixed != block) {
+            let name = &kernel.name;
+            let message = format!("kernel `{name}` cannot run in blocks of {block:?}");
+            return Err(Error::Limit(message));
         }
+        let (pipelines, resident) = &mut self.modules[launch.module];
+        let extras = resident.for_kernel(kernel);
+        let shared_bytes = geometry.dynamic_shared_bytes as u32;
+        let code = pipelines[launch.index].specialised(kernel, block, shared_bytes)?;
 
         self.bindings.clear();
         self.constants.clear();
-        for (parameter, &word) in launch.parameters().zip(launch.arguments) {
+        let arguments = launch.parameters().zip(launch.arguments.iter().copied());
+        let more = extras.addresses().map(|it| (Parameter::Buffer, it));
+        for (parameter, word) in arguments.chain(more) {
             if parameter == Parameter::Buffer {
                 let (buffer, offset) = self.buffers.find(word)?;
                 self.bindings.push(vk::DescriptorBufferInfo {
@@ -183,10 +202,17 @@ impl Device for Vulkan {
                 push_constant(&mut self.constants, parameter, word);
             }
         }
-        let pipeline = &self.modules[launch.module][launch.index];
+        if let Some(scalars) = extras.scalars {
+            let bytes = mem::take(&mut self.constants);
+            self.write(scalars, &bytes)?;
+        }
+        if let Some(log) = extras.log {
+            self.write(log, &[0; 4])?;
+        }
+        let pipeline = &self.modules[launch.module].0[launch.index];
         let grid = geometry.grid.map(|size| size as u32);
-        self.queue
-            .dispatch(pipeline, &self.bindings, &self.constants, grid)
+        (self.queue).dispatch(pipeline, code, &self.bindings, &self.constants, grid)?;
+        (extras.log).map_or(Ok(()), |log| print_log(self, log, kernel))
     }
 
     fn synchronize(&mut self) -> Result<()> {

@@ -1,16 +1,19 @@
 //! A kernel, compiled by the driver.
 
-use std::{ffi::CString, io::Cursor, sync::Arc};
+use std::{collections::HashMap, ffi::CString, io::Cursor, sync::Arc};
 
 use ash::vk;
-use drykiln_manifest::{Kernel, Parameter, abi::Geometry};
+use drykiln_manifest::{Kernel, Parameter, VulkanNeeds, abi::Geometry};
 
 use super::{Doing, adapter::Adapter, queue::MAX_DESCRIPTORS};
 use crate::error::{Error, Result, within_limit};
 
 pub(super) struct Pipeline {
     adapter: Arc<Adapter>,
-    pub handle: vk::Pipeline,
+    name: CString,
+    module: vk::ShaderModule,
+    /// By the values of the specialisation constants.
+    compiled: HashMap<[u32; 4], vk::Pipeline>,
     pub layout: vk::PipelineLayout,
     pub set_layout: vk::DescriptorSetLayout,
 }
@@ -27,7 +30,9 @@ impl Pipeline {
         let action = format!("compile kernel `{}`", kernel.name);
         let mut pipeline = Self {
             adapter: adapter.clone(),
-            handle: vk::Pipeline::null(),
+            name,
+            module: vk::ShaderModule::null(),
+            compiled: HashMap::new(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
         };
@@ -57,23 +62,61 @@ impl Pipeline {
         pipeline.layout = unsafe { device.create_pipeline_layout(&info, None) }.doing(&action)?;
 
         let info = vk::ShaderModuleCreateInfo::default().code(&words);
-        // SAFETY: the compiler wrote valid SPIR-V for this layout, and the device has the
-        // capabilities that it needs. A pipeline outlives the module that it was made from.
-        pipeline.handle = unsafe {
-            let module = device.create_shader_module(&info, None).doing(&action)?;
-            let stage = vk::PipelineShaderStageCreateInfo::default()
-                .flags(subgroup_flags(adapter, kernel))
-                .stage(stage)
-                .module(module)
-                .name(&name);
-            let info = vk::ComputePipelineCreateInfo::default()
-                .stage(stage)
-                .layout(pipeline.layout);
-            let created = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
-            device.destroy_shader_module(module, None);
-            created.map_err(|(_, error)| error).doing(&action)?[0]
-        };
+        // SAFETY: the compiler wrote valid SPIR-V, and the device has the capabilities it needs.
+        pipeline.module = unsafe { device.create_shader_module(&info, None) }.doing(&action)?;
+        if let Some(block) = kernel.block {
+            pipeline.specialised(kernel, block, kernel.dynamic_shared_bytes)?;
+        }
         Ok(pipeline)
+    }
+
+    /// The code for a launch that is within the device's limits. Vulkan fixes the sizes of the
+    /// block and of its shared memory in the code, so the driver compiles it once for each.
+    pub fn specialised(
+        &mut self,
+        kernel: &Kernel,
+        [x, y, z]: [u32; 3],
+        dynamic_shared_bytes: u32,
+    ) -> Result<vk::Pipeline> {
+        let needs = kernel.vulkan.as_ref();
+        let unit = needs.and_then(|needs| needs.dynamic_shared_unit);
+        let mut constants = [x, y, z, 0];
+        constants[VulkanNeeds::SHARED_LENGTH_ID as usize] =
+            unit.map_or(1, |unit| dynamic_shared_bytes.div_ceil(unit.max(1)).max(1));
+        if let Some(&handle) = self.compiled.get(&constants) {
+            return Ok(handle);
+        }
+
+        let entries = [0, 1, 2, 3].map(|id| vk::SpecializationMapEntry {
+            constant_id: id,
+            offset: 4 * id,
+            size: 4,
+        });
+        let data = constants.map(u32::to_ne_bytes);
+        let specialisation = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(data.as_flattened());
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .flags(subgroup_flags(&self.adapter, kernel, x)?)
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(self.module)
+            .name(&self.name)
+            .specialization_info(&specialisation);
+        let mut pinned = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        if let Some(size) = needs.and_then(|needs| needs.subgroup_size) {
+            pinned.required_subgroup_size = size;
+            stage = stage.push_next(&mut pinned);
+        }
+        let info = vk::ComputePipelineCreateInfo::default()
+            .stage(stage)
+            .layout(self.layout);
+        let (device, cache) = (&self.adapter.device, vk::PipelineCache::null());
+        // SAFETY: the module fits the layout, and the constants are within the device's limits.
+        let created = unsafe { device.create_compute_pipelines(cache, &[info], None) };
+        let action = format_args!("compile kernel `{}`", kernel.name);
+        let handle = created.map_err(|(_, error)| error).doing(action)?[0];
+        self.compiled.insert(constants, handle);
+        Ok(handle)
     }
 }
 
@@ -82,25 +125,36 @@ impl Drop for Pipeline {
         let device = &self.adapter.device;
         // SAFETY: a pipeline is dropped only when the queue is idle. Null handles are ignored.
         unsafe {
-            device.destroy_pipeline(self.handle, None);
+            for &handle in self.compiled.values() {
+                device.destroy_pipeline(handle, None);
+            }
+            device.destroy_shader_module(self.module, None);
             device.destroy_pipeline_layout(self.layout, None);
             device.destroy_descriptor_set_layout(self.set_layout, None);
         }
     }
 }
 
-/// Asks that a kernel that shuffles gets no subgroup with idle lanes, where Vulkan lets us.
-fn subgroup_flags(adapter: &Adapter, kernel: &Kernel) -> vk::PipelineShaderStageCreateFlags {
-    let shuffles = kernel
-        .vulkan
-        .as_ref()
-        .is_some_and(|needs| needs.min_subgroup_size > 1);
-    let size = adapter.capabilities.subgroup_size;
-    let divides = kernel.block.is_some_and(|[x, ..]| x.is_multiple_of(size));
-    if shuffles && divides && adapter.has_full_subgroups {
-        vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS
-    } else {
-        vk::PipelineShaderStageCreateFlags::empty()
+/// Asks that a kernel that uses subgroups gets none with idle lanes, where Vulkan lets us.
+fn subgroup_flags(
+    adapter: &Adapter,
+    kernel: &Kernel,
+    threads_along_x: u32,
+) -> Result<vk::PipelineShaderStageCreateFlags> {
+    let needs = kernel.vulkan.as_ref();
+    let pinned = needs.and_then(|needs| needs.subgroup_size);
+    let size = pinned.unwrap_or(adapter.capabilities.subgroup_size);
+    let can_be_full = adapter.has_full_subgroups && threads_along_x.is_multiple_of(size);
+    let shuffles = needs.is_some_and(|needs| needs.min_subgroup_size > 1);
+    match (pinned.is_some(), can_be_full) {
+        (true, false) => Err(Error::Limit(format!(
+            "kernel `{}` needs a multiple of {size} threads along x, and is given {threads_along_x}",
+            kernel.name
+        ))),
+        (is_pinned, true) if is_pinned || shuffles => {
+            Ok(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
+        }
+        _ => Ok(vk::PipelineShaderStageCreateFlags::empty()),
     }
 }
 
@@ -120,6 +174,12 @@ fn interface(kernel: &Kernel) -> (u32, u32) {
             scalar => push_constant(&mut constants, scalar, 0),
         }
     }
+    if let Some(needs) = &kernel.vulkan {
+        buffers += needs.globals.len() as u32 + u32::from(!needs.prints.is_empty());
+        if needs.scalars_in_buffer {
+            return (buffers + 1, 0);
+        }
+    }
     (buffers, constants.len() as u32)
 }
 
@@ -129,7 +189,7 @@ fn check(adapter: &Adapter, kernel: &Kernel, buffers: u32, constant_bytes: u32) 
     let geometry = Geometry {
         grid: [1; 3],
         block: kernel.block.unwrap_or([1; 3]).map(u64::from),
-        dynamic_shared_bytes: 0,
+        dynamic_shared_bytes: kernel.dynamic_shared_bytes.into(),
     };
     adapter.launch_limits().check(kernel, &geometry)?;
 

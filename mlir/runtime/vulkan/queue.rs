@@ -67,10 +67,11 @@ impl Queue {
         Ok(queue)
     }
 
-    /// Records a launch. `buffers` and `constants` must fit the pipeline's layout.
+    /// Records a launch of `code`, which is the pipeline's. `buffers` and `constants` must fit the pipeline's layout.
     pub fn dispatch(
         &mut self,
         pipeline: &Pipeline,
+        code: vk::Pipeline,
         buffers: &[vk::DescriptorBufferInfo],
         constants: &[u8],
         [x, y, z]: [u32; 3],
@@ -106,7 +107,7 @@ impl Queue {
                 device.update_descriptor_sets(&[write], &[]);
             }
             let compute = vk::PipelineBindPoint::COMPUTE;
-            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
+            device.cmd_bind_pipeline(commands, compute, code);
             device.cmd_bind_descriptor_sets(commands, compute, layout, 0, &sets, &[]);
             if !constants.is_empty() {
                 let stage = vk::ShaderStageFlags::COMPUTE;

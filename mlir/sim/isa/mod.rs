@@ -13,7 +13,7 @@ mod load_store;
 mod matrix;
 mod mbarrier;
 mod moves;
-mod printf;
+pub mod printf;
 mod system;
 mod tensor_map;
 mod warp;

@@ -1,11 +1,15 @@
 //! Native 16-bit ops that a driver is known to get wrong, done in 32-bit integers instead.
 
-use drykiln_ir::{FloatKind, Result};
+use drykiln_ir::{FloatKind, Operation, Result};
 
 use super::half_floats::round_to_f16;
-use crate::rewrite::{Outcome, Site};
+use crate::rewrite::{Outcome, Site, rewrite};
 
-pub fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
+pub fn avoid_driver_faults(function: Operation<'_>) -> Result<()> {
+    rewrite(function, |ty| ty, lower)
+}
+
+fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
     Ok(match site.op.name() {
         // NVIDIA's drops a conversion to `f16` and back, even under `NoContraction`.
         "arith.truncf" if site.output().float_kind() == Some(FloatKind::F16) => {

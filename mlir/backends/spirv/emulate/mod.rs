@@ -8,59 +8,46 @@ mod half_floats;
 mod narrow_integers;
 mod wide_integers;
 
-use drykiln_ir::{FloatKind, Module, Operation, Result, Type};
+use drykiln_ir::{Operation, Result, Type};
 
+pub use self::drivers::avoid_driver_faults;
 use crate::{
-    function,
     rewrite::{Outcome, Site, rewrite},
+    types::Native,
     words,
 };
 
-/// Vulkan has no `bf16`, so that goes on every target.
-pub fn emulate(module: &mut Module<'_>, all_widths: bool) -> Result<()> {
-    let context = module.context();
-    let is_missing = |ty: Type| match ty.float_kind() {
-        Some(FloatKind::BF16) => true,
-        Some(FloatKind::F16) => !all_widths,
-        _ => false,
-    };
-    replace(
-        function(module),
-        is_missing,
-        Type::int(context, 16),
-        half_floats::lower,
-    )?;
-    if all_widths {
-        return rewrite(function(module), |ty| ty, drivers::lower);
+/// Replaces the missing types of 8 and 16 bits.
+pub fn emulate_narrow<'c>(root: Operation<'c>, native: &Native) -> Result<()> {
+    let context = root.context();
+    let is_half = |ty: Type| ty.float_kind().is_some() && native.lacks(ty).is_some();
+    replace(root, is_half, Type::int(context, 16), half_floats::lower)?;
+    if native.has("Int8") && native.has("Int16") {
+        return Ok(());
     }
+    let is_narrow = |ty: Type| matches!(ty.int_width(), Some(8 | 16)) && native.lacks(ty).is_some();
+    let lower = |site: &Site<'c>| narrow_integers::lower(site, is_narrow);
+    replace(root, is_narrow, Type::int(context, 32), lower)
+}
 
-    let is_narrow = |ty: Type| matches!(ty.int_width(), Some(8 | 16));
-    replace(
-        function(module),
-        is_narrow,
-        Type::int(context, 32),
-        narrow_integers::lower,
-    )?;
-    // A loop's counter may be an `i64`, so the counting has to be plain arithmetic.
-    module.run_pipeline("scf-for-to-while")?;
-    let is_wide = |ty: Type| ty.int_width() == Some(64);
-    replace(
-        function(module),
-        is_wide,
-        words::ty(context, 2),
-        wide_integers::lower,
-    )
+/// Replaces `i64`. A loop's counter may be one, so there must be no `scf.for`.
+pub fn emulate_wide(root: Operation<'_>) -> Result<()> {
+    let (is_wide, pair) = (
+        |ty: Type| ty.int_width() == Some(64),
+        words::ty(root.context(), 2),
+    );
+    replace(root, is_wide, pair, wide_integers::lower)
 }
 
 /// Carries missing types in `carrier`. `lower` sees the ops that compute with them.
 fn replace<'c>(
-    function: Operation<'c>,
+    root: Operation<'c>,
     is_missing: impl Fn(Type<'c>) -> bool + Copy,
     carrier: Type<'c>,
-    lower: fn(&Site<'c>) -> Result<Outcome<'c>>,
+    lower: impl Fn(&Site<'c>) -> Result<Outcome<'c>>,
 ) -> Result<()> {
     let new_type = |ty| if is_missing(ty) { carrier } else { ty };
-    rewrite(function, new_type, |site| {
+    rewrite(root, new_type, |site| {
         if site.is_control_flow() || !site.types().any(is_missing) {
             Ok(Outcome::Keep)
         } else {

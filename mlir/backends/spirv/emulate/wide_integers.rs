@@ -33,7 +33,27 @@ pub fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
             let width = site.output().bit_width().unwrap_or_default();
             return Ok(operand(0).low.resize(width).into());
         }
+        // A device may have `f64` and no `i64`.
+        "bitcast" if site.output().float_kind().is_some() => {
+            return Ok(site.operand(0).cast("spirv.Bitcast", site.output()).into());
+        }
+        "bitcast" if site.operand(0).is_float() => {
+            let pair = words::ty(site.at.context(), 2);
+            return Ok(site.operand(0).cast("spirv.Bitcast", pair).into());
+        }
         "bitcast" => operand(0),
+        "sitofp" | "uitofp" => {
+            // Both parts are exact in `f64`, so only their sum rounds.
+            let Pair { low, high } = operand(0);
+            let high = high.cast(site.op.name(), site.output()) * WORD;
+            return Ok((high + low.cast("arith.uitofp", site.output())).into());
+        }
+        "fptosi" | "fptoui" => {
+            let (x, word) = (site.operand(0), words::ty(site.at.context(), 1));
+            let high = (x.abs() * WORD.recip()).floor();
+            let [low, high] = [x.abs() - high * WORD, high].map(|x| x.cast("arith.fptoui", word));
+            Pair::new(low, high).negated_if(x.lt(0.0))
+        }
         "select" => operand(2).unless(site.operand(0), operand(1)),
         "cmpi" => {
             let predicate = site.predicate().unwrap_or_default();
@@ -46,6 +66,9 @@ pub fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
     };
     Ok(words::join(&[result.low, result.high]).into())
 }
+
+/// The weight of the high word.
+const WORD: f64 = 4_294_967_296.0;
 
 const SIGNED_LESS: i64 = 2;
 const UNSIGNED_LESS: i64 = 6;

@@ -16,7 +16,7 @@ pub fn expand(function: Operation<'_>) -> Result<()> {
     rewrite(function, |ty| ty, lower)
 }
 
-fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
+pub fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
     let moves_bits = matches!(
         site.op.name(),
         "arith.constant"

@@ -1,30 +1,18 @@
-//! The module's variables, and the SPIR-V ops that reach them.
+//! The module's variables and specialisation constants.
 
 use std::collections::HashSet;
 
-use drykiln_ir::{Attribute, Builder, Context, OpBuilder, Operation, Type, Value};
+use drykiln_ir::{Attribute, Builder, Operation, Type};
+use drykiln_manifest::VulkanNeeds;
 
-use crate::term::Term;
+use crate::{
+    binary,
+    memory::{Array, Layout, StorageClass},
+    term::Term,
+    words,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StorageClass {
-    Input,
-    PushConstant,
-    StorageBuffer,
-    Workgroup,
-}
-
-/// A variable that is an array, or a vector in the case of a built-in.
-#[derive(Clone, Copy)]
-pub struct Array<'c> {
-    symbol: Attribute<'c>,
-    class: StorageClass,
-    element: Type<'c>,
-    pointer: Type<'c>,
-    element_pointer: Type<'c>,
-}
-
-/// Declares variables before a function, once each.
+/// Declares them before a function, once each. Their names start with `$`, as no kernel's does.
 pub struct Globals<'c> {
     at: Builder<'c>,
     declared: HashSet<String>,
@@ -38,145 +26,87 @@ impl<'c> Globals<'c> {
         }
     }
 
-    pub fn built_in(&mut self, name: &str) -> Array<'c> {
-        let decoration = ("built_in", Attribute::string(self.at.context(), name));
-        let (class, word) = (StorageClass::Input, self.word());
-        self.declare(name, class, "vector<3xi32>", word, &[decoration])
+    /// One axis of a built-in vector, or with none a built-in scalar.
+    pub fn built_in(&mut self, at: Builder<'c>, name: &str, axis: Option<u32>) -> Term<'c> {
+        let decoration = ("built_in", Attribute::string(at.context(), name));
+        let contents = axis.map_or("i32", |_| "vector<3xi32>");
+        let array = Layout::new(StorageClass::Input, contents, self.word());
+        let array = self.declare(&format!("${name}"), array, &[decoration]);
+        let part = |axis| array.load(Term::word(at, axis));
+        Term::new(at, axis.map_or_else(|| array.load_whole(at), part))
     }
 
     pub fn push_constants(&mut self, words: u32) -> Array<'c> {
-        let block = format!("!spirv.struct<(!spirv.array<{words} x i32, stride=4> [0])>");
-        let (class, word) = (StorageClass::PushConstant, self.word());
-        self.declare("scalars", class, &block, word, &[])
+        let array = Layout::block(StorageClass::PushConstant, self.word(), Some(words));
+        self.declare("$scalars", array, &[])
     }
 
     /// One view of a binding. `decorations` are names such as `non_writable`.
-    pub fn buffer(&mut self, binding: u32, element: Type<'c>, decorations: &[&str]) -> Array<'c> {
+    pub fn buffer(&mut self, binding: u32, entry: Type<'c>, decorations: &[&str]) -> Array<'c> {
         let context = self.at.context();
-        let bits = element.element().bit_width().unwrap_or_default();
-        let stride = element.element_count().unwrap_or(1) * i64::from(bits / 8);
-        let block = format!("!spirv.struct<(!spirv.rtarray<{element}, stride={stride}> [0])>");
+        let array = Layout::block(StorageClass::StorageBuffer, entry, None);
         let mut attributes = vec![
             ("descriptor_set", Attribute::i32(context, 0)),
             ("binding", Attribute::i32(context, binding as i32)),
         ];
         attributes.extend(decorations.iter().map(|&d| (d, Attribute::unit(context))));
-        let (name, class) = (
-            format!("buffer{binding}.by{stride}"),
-            StorageClass::StorageBuffer,
-        );
-        self.declare(&name, class, &block, element, &attributes)
+        let whole = if entry.int_width() == Some(64) {
+            ".whole"
+        } else {
+            ""
+        };
+        let name = format!("$buffer{binding}.by{}{whole}", array.entry_bits() / 8);
+        self.declare(&name, array, &attributes)
     }
 
-    pub fn workgroup(&mut self, number: u32, element: Type<'c>, length: u32) -> Array<'c> {
-        let (name, array) = (
-            format!("shared{number}"),
-            format!("!spirv.array<{length} x {element}>"),
-        );
-        self.declare(&name, StorageClass::Workgroup, &array, element, &[])
+    pub fn workgroup(&mut self, number: u32, entry: Type<'c>, length: u32) -> Array<'c> {
+        let array = Layout::plain(StorageClass::Workgroup, entry, length);
+        self.declare(&format!("$shared{number}"), array, &[])
+    }
+
+    /// Shared memory that has `length` entries unless the launch says otherwise.
+    pub fn dynamic_shared(&mut self, entry: Type<'c>, length: u32) -> Array<'c> {
+        self.specialisable(binary::SHARED_LENGTH, VulkanNeeds::SHARED_LENGTH_ID, length);
+        let array = Layout::plain(StorageClass::Workgroup, entry, binary::PLACEHOLDER_LENGTH);
+        self.declare(binary::DYNAMIC_SHARED, array, &[])
+    }
+
+    /// Leaves the size of the block to the launch, and gives the constant of each axis.
+    pub fn dynamic_block(&mut self) -> [Attribute<'c>; 3] {
+        let context = self.at.context();
+        let name = |axis| format!("{}{axis}", binary::BLOCK);
+        let sizes = [0, 1, 2].map(|axis| self.specialisable(&name(axis), axis, 1));
+        (self.at.op("spirv.SpecConstantComposite"))
+            .attribute("sym_name", Attribute::string(context, binary::BLOCK))
+            .attribute("type", Attribute::of_type(words::ty(context, 3)))
+            .attribute("constituents", Attribute::array(context, sizes))
+            .build();
+        sizes
+    }
+
+    fn specialisable(&mut self, name: &str, id: u32, default: u32) -> Attribute<'c> {
+        let context = self.at.context();
+        (self.at.op("spirv.SpecConstant"))
+            .attribute("sym_name", Attribute::string(context, name))
+            .attribute("spec_id", Attribute::i32(context, id as i32))
+            .attribute("default_value", Attribute::i32(context, default as i32))
+            .build();
+        Attribute::symbol(context, name)
     }
 
     fn word(&self) -> Type<'c> {
-        Type::int(self.at.context(), 32)
+        words::ty(self.at.context(), 1)
     }
 
     fn declare(
         &mut self,
         name: &str,
-        class: StorageClass,
-        contents: &str,
-        element: Type<'c>,
+        array: Layout<'c>,
         attributes: &[(&str, Attribute<'c>)],
     ) -> Array<'c> {
-        let context = self.at.context();
-        let pointer_to = |pointee: &str| {
-            Type::parse(context, &format!("!spirv.ptr<{pointee}, {class:?}>"))
-                .expect("a pointer type is well formed")
-        };
-        // No kernel's name starts so.
-        let name = format!("${name}");
-        let array = Array {
-            symbol: Attribute::symbol(context, &name),
-            class,
-            element,
-            pointer: pointer_to(contents),
-            element_pointer: pointer_to(&element.to_string()),
-        };
-        if !self.declared.contains(&name) {
-            (self.at.op("spirv.GlobalVariable"))
-                .attribute("sym_name", Attribute::string(context, &name))
-                .attribute("type", Attribute::of_type(array.pointer))
-                .attributes(attributes.iter().copied())
-                .build();
-            self.declared.insert(name);
+        if self.declared.insert(name.to_owned()) {
+            array.declare(self.at, name, attributes);
         }
-        array
+        array.named(name)
     }
-}
-
-impl<'c> Array<'c> {
-    pub fn load(self, index: Term<'c>) -> Value<'c> {
-        let load = index.place().op("spirv.Load").operand(self.address(index));
-        load.result(self.element).value()
-    }
-
-    pub fn store(self, index: Term<'c>, value: Value<'c>) {
-        let store = index.place().op("spirv.Store");
-        store.operands([self.address(index), value]).build();
-    }
-
-    /// A relaxed atomic op such as `spirv.AtomicOr`.
-    pub fn update(self, name: &str, index: Term<'c>, operand: Term<'c>) {
-        let relaxed = semantics(index.place().context(), "None");
-        let atomic = self.atomic(name, index).operand(operand.value);
-        atomic.attribute("semantics", relaxed).build();
-    }
-
-    /// Stores `value` if the element is still zero.
-    pub fn store_first(self, index: Term<'c>, value: Term<'c>) {
-        let relaxed = semantics(index.place().context(), "None");
-        self.atomic("spirv.AtomicCompareExchange", index)
-            .operands([value.value, value.constant(0).value])
-            .attributes([("equal_semantics", relaxed), ("unequal_semantics", relaxed)])
-            .build();
-    }
-
-    fn atomic<'n>(self, name: &'n str, index: Term<'c>) -> OpBuilder<'c, 'n> {
-        let at = index.place();
-        let among = match self.class {
-            StorageClass::Workgroup => "Workgroup",
-            _ => "Device",
-        };
-        let op = at
-            .op(name)
-            .operand(self.address(index))
-            .result(self.element);
-        op.attribute("memory_scope", scope(at.context(), among))
-    }
-
-    fn address(self, index: Term<'c>) -> Value<'c> {
-        let at = index.place();
-        let variable = at.op("spirv.mlir.addressof").result(self.pointer);
-        let variable = variable.attribute("variable", self.symbol).value();
-        let in_block = matches!(
-            self.class,
-            StorageClass::PushConstant | StorageClass::StorageBuffer
-        );
-        let member = in_block.then(|| {
-            let zero = at.op("spirv.Constant").result(index.ty());
-            zero.attribute("value", Attribute::i32(at.context(), 0))
-                .value()
-        });
-        let chain = at.op("spirv.AccessChain").operand(variable);
-        let chain = chain.operands(member).operand(index.value);
-        chain.result(self.element_pointer).value()
-    }
-}
-
-pub fn scope<'c>(context: &'c Context, name: &str) -> Attribute<'c> {
-    Attribute::parse(context, &format!("#spirv.scope<{name}>")).expect("a known scope")
-}
-
-pub fn semantics<'c>(context: &'c Context, flags: &str) -> Attribute<'c> {
-    Attribute::parse(context, &format!("#spirv.memory_semantics<{flags}>")).expect("known flags")
 }

@@ -4,38 +4,45 @@
 //! the kernel wrote it.
 
 mod globals;
-mod memory;
+mod reports;
+mod storage;
+mod threads;
 mod vectors;
 
 use std::collections::HashMap;
 
 use drykiln_backends::GpuFunc;
 use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Result, Type, TypeKind, Value};
+use drykiln_manifest::{DeviceGlobal, VulkanNeeds};
+use drykiln_target::Target;
 
+pub use self::storage::RETYPE;
 use self::{
-    globals::{Globals, scope, semantics},
-    memory::{Access, Home, Memory},
+    globals::Globals,
+    storage::{Home, READ_ONLY},
+    threads::BlockSize,
 };
 use crate::{
+    matrices::{self, Matrix},
+    memory::{self, Access, Action, Elements},
     rewrite::{Outcome, Site, rewrite},
     term::Term,
     words,
 };
 
-/// A module that holds one kernel's function and variables.
-pub struct Bound<'c> {
-    pub module: Module<'c>,
-    /// The widest shuffle, or 0.
-    pub min_subgroup_size: u32,
-}
+/// What every device has.
+const PUSH_CONSTANT_WORDS: u32 = 32;
 
-/// `narrow_storage` says whether the target can load and store 8 and 16 bits.
-pub fn bind(kernel: GpuFunc<'_>, narrow_storage: bool) -> Result<Bound<'_>> {
+/// Gives a module that holds the kernel's function and variables, and adds to `needs`.
+pub fn bind<'c>(
+    kernel: GpuFunc<'c>,
+    target: &Target,
+    needs: &mut VulkanNeeds,
+) -> Result<Module<'c>> {
     let (context, location) = (kernel.0.context(), kernel.0.location());
     let module = Module::new(location);
     let top = Builder::at_end(module.body(), location);
     let copy = GpuFunc(top.clone_op(kernel.0, &mut HashMap::new()));
-    let asserts = copy.asserts();
 
     let body = Block::new(location, &[]);
     let signature = Attribute::of_type(Type::function(context, &[], &[]));
@@ -44,38 +51,33 @@ pub fn bind(kernel: GpuFunc<'_>, narrow_storage: bool) -> Result<Bound<'_>> {
         .attribute("function_type", signature)
         .build();
     let mut globals = Globals::before(function);
-
     let (buffers, scalars): (Vec<_>, Vec<_>) =
         (copy.parameters().into_iter()).partition(|parameter| parameter.ty().is_memref());
-    let bindings = buffers.iter().copied().zip((0..).map(Home::Binding));
-    let shared = copy
-        .workgroup_buffers()
-        .into_iter()
-        .zip((0..).map(Home::Workgroup));
-    let mut memories = HashMap::new();
-    for (memref, home) in bindings.chain(shared) {
-        let memory = Memory::declare(memref, home, narrow_storage, &mut globals)?;
-        memories.insert(memref, (home, memory));
-    }
+    let at_launch = || BlockSize::AtLaunch(globals.dynamic_block());
+    let mut binder = Binder {
+        block: kernel.block().map_or_else(at_launch, BlockSize::Fixed),
+        globals,
+        accesses: HashMap::new(),
+        talks_through_buffers: !kernel.is_scheduled(),
+        asserts: copy.asserts(),
+        status_binding: buffers.len() as u32,
+        log_binding: 0,
+        needs: std::mem::take(needs),
+    };
+    let memrefs = binder.find_homes(copy, &buffers);
+    binder.declare(memrefs, target)?;
+    matrices::record(copy, target, &mut binder.needs)?;
 
     for op in copy.0.body().operations() {
         op.move_to_end(body);
     }
-    let mut binder = Binder {
-        block: kernel.block(),
-        globals,
-        memories,
-        asserts,
-        status_binding: buffers.len() as u32,
-        min_subgroup_size: 0,
-    };
     rewrite(function, carrier, |site| binder.lower(site))?;
+    let gives_memref = |op: &Operation| op.results().iter().any(|value| value.ty().is_memref());
+    (function.walk().into_iter().filter(gives_memref)).for_each(Operation::erase);
     binder.load_scalars(&scalars, Builder::at_start(body, location));
     copy.0.erase();
-    Ok(Bound {
-        module,
-        min_subgroup_size: binder.min_subgroup_size,
-    })
+    *needs = binder.needs;
+    Ok(module)
 }
 
 /// The type that stands for `ty` after this stage. An `index` keeps its 64 bits, so that it never
@@ -83,8 +85,8 @@ pub fn bind(kernel: GpuFunc<'_>, narrow_storage: bool) -> Result<Bound<'_>> {
 fn carrier(ty: Type<'_>) -> Type<'_> {
     match ty.kind() {
         TypeKind::Index => Type::int(ty.context(), 64),
-        TypeKind::Vector => words::ty(ty.context(), vectors::bits(ty).unwrap_or(0).div_ceil(32)),
-        _ => ty,
+        TypeKind::Vector => words::ty(ty.context(), memory::bits(ty).div_ceil(32)),
+        _ => Matrix::of(ty).map_or(ty, Matrix::spirv_type),
     }
 }
 
@@ -92,26 +94,81 @@ fn carrier(ty: Type<'_>) -> Type<'_> {
 pub fn is_supported(ty: Type<'_>) -> bool {
     let is_storable =
         |ty: Type| ty.float_kind().is_some() || matches!(ty.int_width(), Some(8 | 16 | 32 | 64));
-    let is_flat = ty.shape().is_some_and(|shape| shape.len() == 1) && is_storable(ty.element());
+    let is_flat = ty.shape().is_some_and(|shape| shape.len() == 1);
     match ty.kind() {
         TypeKind::MemRef => is_flat && ty.is_contiguous_memref(),
-        TypeKind::Vector => is_flat && vectors::bits(ty).is_some_and(|bits| bits <= 128),
-        _ => is_storable(ty) || ty.is_index() || ty.int_width() == Some(1),
+        TypeKind::Vector => is_flat && is_storable(ty.element()) && memory::bits(ty) <= 128,
+        TypeKind::Index | TypeKind::Integer { width: 1, .. } => true,
+        _ => is_storable(ty) || Matrix::of(ty).is_some(),
     }
 }
 
 struct Binder<'c> {
-    block: Option<[u32; 3]>,
+    block: BlockSize<'c>,
     globals: Globals<'c>,
-    memories: HashMap<Value<'c>, (Home, Memory<'c>)>,
+    accesses: HashMap<Operation<'c>, Elements<'c>>,
+    talks_through_buffers: bool,
     asserts: Vec<Operation<'c>>,
     status_binding: u32,
-    min_subgroup_size: u32,
+    log_binding: u32,
+    needs: VulkanNeeds,
 }
 
 impl<'c> Binder<'c> {
+    /// Numbers the bindings: the parameters, the status word, the globals, the log, the scalars.
+    fn find_homes(
+        &mut self,
+        kernel: GpuFunc<'c>,
+        buffers: &[Value<'c>],
+    ) -> Vec<(Value<'c>, Home<'c>)> {
+        let may_alias = !kernel.is_scheduled();
+        let bindings = (0..).map(|number| Home::Binding { number, may_alias });
+        let mut homes: Vec<_> = buffers.iter().copied().zip(bindings).collect();
+        let shared = kernel.workgroup_buffers().into_iter();
+        homes.extend(shared.zip((0..).map(Home::Workgroup)));
+
+        self.log_binding = self.status_binding + u32::from(!self.asserts.is_empty());
+        for op in kernel.0.children() {
+            let home = match op.name() {
+                "memref.alloca" => Home::Private(Builder::before(op)),
+                "gpu.dynamic_shared_memory" => {
+                    let bytes = kernel.0.attribute("drykiln.dynamic_shared_bytes");
+                    Home::DynamicShared(bytes.and_then(Attribute::as_bits).unwrap_or(0) as u32)
+                }
+                "memref.get_global" => {
+                    self.needs.globals.push(device_global(op));
+                    self.log_binding += 1;
+                    let number = self.log_binding - 1;
+                    Home::Binding { number, may_alias }
+                }
+                _ => continue,
+            };
+            homes.push((op.result(0), home));
+        }
+        homes
+    }
+
+    fn declare(&mut self, memrefs: Vec<(Value<'c>, Home<'c>)>, target: &Target) -> Result<()> {
+        for (memref, home) in memrefs {
+            let all_widths = target.all_scalar_widths;
+            let storage = storage::declare(memref, home, all_widths, &mut self.globals)?;
+            if let (Home::DynamicShared(_), [(_, any), ..]) = (home, &storage.accesses[..]) {
+                self.needs.dynamic_shared_unit = Some(any.array.layout.entry_bits() / 8);
+            }
+            self.talks_through_buffers |= storage.is_channel;
+            self.accesses.extend(storage.accesses);
+        }
+        Ok(())
+    }
+
     fn lower(&mut self, site: &Site<'c>) -> Result<Outcome<'c>> {
-        if site.is_control_flow() {
+        let name = site.op.name();
+        let names_memory = matches!(
+            name,
+            "memref.alloca" | "memref.get_global" | "gpu.dynamic_shared_memory" | RETYPE
+        );
+        let names_memory = names_memory && site.types().all(Type::is_memref);
+        if site.is_control_flow() || names_memory || site.op.dialect() == "spirv" {
             return Ok(Outcome::Keep);
         }
         if site.types().any(Type::is_memref) {
@@ -120,119 +177,45 @@ impl<'c> Binder<'c> {
         if site.types().any(Type::is_vector) {
             return vectors::lower(site);
         }
-        let width = || carrier(site.output()).bit_width().unwrap_or_default();
-        Ok(match site.op.name() {
-            "gpu.thread_id" => self.built_in(site, "LocalInvocationId")?.into(),
-            "gpu.block_id" => self.built_in(site, "WorkgroupId")?.into(),
-            "gpu.grid_dim" => self.built_in(site, "NumWorkgroups")?.into(),
-            "gpu.block_dim" => {
-                let block = self.block.ok_or_else(|| site.unsupported())?;
-                Term::int(site.at, 64, block[axis(site)?].into()).into()
-            }
-            "gpu.shuffle" => self.shuffle(site)?,
+        if site.types().any(|ty| Matrix::of(ty).is_some()) {
+            return matrices::lower(site);
+        }
+        if let Some(result) = self.id(site).or(lower_index(site)?) {
+            return Ok(result.into());
+        }
+        match name {
+            "gpu.shuffle" => return self.shuffle(site),
             "gpu.barrier" => self.barrier(site),
+            "gpu.printf" => self.print(site)?,
             "cf.assert" => self.assert(site),
-            "gpu.return" => {
-                site.at.op("func.return").build();
-                Outcome::Replace(Vec::new())
-            }
-            "arith.index_cast" => resize_index(site.operand(0), width(), true).into(),
-            "arith.index_castui" => resize_index(site.operand(0), width(), false).into(),
-            "arith.constant" if site.output().is_index() => {
-                Term::int(site.at, 64, site.constant_bits()? as i64).into()
-            }
-            "ub.poison" => site.at.int(carrier(site.output()), 0).into(),
-            _ if matches!(site.op.dialect(), "arith" | "math") => Outcome::Keep,
+            "gpu.return" => drop(site.at.op("func.return").build()),
+            "ub.poison" => return Ok(site.at.int(carrier(site.output()), 0).into()),
+            _ if matches!(site.op.dialect(), "arith" | "math") => return Ok(Outcome::Keep),
             _ => return Err(site.unsupported()),
-        })
+        }
+        Ok(None.into())
     }
 
     fn access(&self, site: &Site<'c>) -> Result<Outcome<'c>> {
-        let access = Access::of(site.op).ok_or_else(|| site.unsupported())?;
-        let memory = self.memories.get(&access.memref);
-        let (_, memory) = memory.ok_or_else(|| site.unsupported())?;
+        let found = Access::of(site.op).zip(self.accesses.get(&site.op));
+        let (access, &elements) = found.ok_or_else(|| site.unsupported())?;
         // A binding's range is a 32-bit number of bytes, so an index within it fits.
-        let index = resize_index(Term::new(site.at, access.index), 32, false);
+        let index = resize_index(site.operand(access.position + 1), 32, false);
+        if let Some(matrix) = site.types().find_map(Matrix::of) {
+            return matrices::transfer(site, matrix, elements, index);
+        }
         let length = site.types().find(|ty| ty.is_vector()).map(vectors::length);
-        match (access.is_store, length) {
-            (false, None) => return Ok(memory.load(index).into()),
-            (false, Some(length)) => return Ok(memory.load_vector(index, length).into()),
-            (true, None) => memory.store(index, site.operand(0)),
-            (true, Some(length)) => memory.store_vector(index, length, access.data),
+        match (access.action, length) {
+            (Action::Atomic, _) => return Ok(elements.update(site, index)?.into()),
+            (Action::Load, None) => return Ok(elements.load(index).into()),
+            (Action::Load, Some(length)) => return Ok(elements.load_vector(index, length).into()),
+            (Action::Store, None) => elements.store(index, site.operand(0)),
+            (Action::Store, Some(length)) => elements.store_vector(index, length, access.data),
         }
-        Ok(Outcome::Replace(Vec::new()))
+        Ok(None.into())
     }
 
-    fn built_in(&mut self, site: &Site<'c>, name: &str) -> Result<Term<'c>> {
-        let axis = Term::word(site.at, axis(site)? as u32);
-        Ok(Term::new(site.at, self.globals.built_in(name).load(axis)).resize(64))
-    }
-
-    /// An exchange within `width` lanes is the same in any subgroup that is at least so wide.
-    fn shuffle(&mut self, site: &Site<'c>) -> Result<Outcome<'c>> {
-        let context = site.at.context();
-        let constant = |index| u32::try_from(site.op.operand(index).as_constant()?.as_int()?).ok();
-        let is_xor =
-            site.op.attribute("mode") == Some(Attribute::parse(context, "#gpu<shuffle_mode xor>")?);
-        let value = site.operand(0);
-        match (constant(1), constant(2)) {
-            (Some(offset), Some(width))
-                if is_xor && offset < width && width.is_power_of_two() && value.width() == 32 =>
-            {
-                self.min_subgroup_size = self.min_subgroup_size.max(width);
-            }
-            _ => {
-                return Err(site.unsupported().with_help(
-                    "a shuffle must be an xor of 32 bits, by a constant below a constant power of two",
-                ));
-            }
-        }
-        let shuffled = (site.at.op("spirv.GroupNonUniformShuffleXor"))
-            .attribute("execution_scope", scope(context, "Subgroup"))
-            .operands([value.value, site.op.operand(1)])
-            .result(value.ty())
-            .value();
-        Ok(Outcome::Replace(vec![
-            shuffled,
-            Term::int(site.at, 1, 1).value,
-        ]))
-    }
-
-    fn barrier(&self, site: &Site<'c>) -> Outcome<'c> {
-        let context = site.at.context();
-        let through_buffers = (self.memories.values())
-            .any(|(home, memory)| matches!(home, Home::Binding(_)) && memory.is_read_and_written);
-        let ordered = if through_buffers {
-            "AcquireRelease|UniformMemory|WorkgroupMemory"
-        } else {
-            "AcquireRelease|WorkgroupMemory"
-        };
-        let block = scope(context, "Workgroup");
-        (site.at.op("spirv.ControlBarrier"))
-            .attributes([("execution_scope", block), ("memory_scope", block)])
-            .attribute("memory_semantics", semantics(context, ordered))
-            .build();
-        Outcome::Replace(Vec::new())
-    }
-
-    /// The thread carries on, since others may wait for it at a barrier. What fails later may only
-    /// be a consequence, so the first failure stands.
-    fn assert(&mut self, site: &Site<'c>) -> Outcome<'c> {
-        let number = self.asserts.iter().take_while(|&&op| op != site.op).count() + 1;
-        let failed = Block::new(site.at.location(), &[]);
-        let inside = Builder::at_end(failed, site.at.location());
-        let word = Type::int(inside.context(), 32);
-        let status = self
-            .globals
-            .buffer(self.status_binding, word, &["restrict"]);
-        status.store_first(Term::word(inside, 0), Term::word(inside, number as u32));
-        inside.op("scf.yield").build();
-        let branch = site.at.op("scf.if").operand((!site.operand(0)).value);
-        branch.region(failed).empty_region().build();
-        Outcome::Replace(Vec::new())
-    }
-
-    /// Reads the scalar parameters from push constants, where each is naturally aligned.
+    /// Reads the scalar parameters, which are packed in order and naturally aligned.
     fn load_scalars(&mut self, scalars: &[Value<'c>], at: Builder<'c>) {
         let mut end = 0_u32;
         let place = |scalar: &Value| {
@@ -241,8 +224,13 @@ impl<'c> Binder<'c> {
             end - words..end
         };
         let ranges: Vec<_> = scalars.iter().map(place).collect();
+        self.needs.scalars_in_buffer = end > PUSH_CONSTANT_WORDS;
+        let binding = self.log_binding + u32::from(!self.needs.prints.is_empty());
         for (scalar, range) in scalars.iter().zip(ranges) {
-            let block = self.globals.push_constants(end);
+            let block = match self.needs.scalars_in_buffer {
+                true => (self.globals).buffer(binding, words::ty(at.context(), 1), READ_ONLY),
+                false => self.globals.push_constants(end),
+            };
             let word = |index| Term::new(at, block.load(Term::word(at, index)));
             let words: Vec<_> = range.map(word).collect();
             scalar.replace_all_uses_with(words::unpack(&words, scalar.ty(), 0).value);
@@ -250,8 +238,34 @@ impl<'c> Binder<'c> {
     }
 }
 
+/// The global of a `memref.get_global`, which is flat.
+fn device_global(op: Operation<'_>) -> DeviceGlobal {
+    let (name, ty) = (op.attribute("name"), op.result(0).ty());
+    let element_bytes = u64::from(memory::stored_width(ty.element()) / 8);
+    DeviceGlobal {
+        name: name
+            .and_then(Attribute::as_symbol)
+            .unwrap_or_default()
+            .into(),
+        bytes: ty.element_count().unwrap_or(0) as u64 * element_bytes,
+    }
+}
+
+/// The arith ops that only an `index` has, for one that is carried in an `i64`.
+pub fn lower_index<'c>(site: &Site<'c>) -> Result<Option<Term<'c>>> {
+    let width = || site.output().bit_width().unwrap_or(64);
+    Ok(Some(match site.op.name() {
+        "arith.index_cast" => resize_index(site.operand(0), width(), true),
+        "arith.index_castui" => resize_index(site.operand(0), width(), false),
+        "arith.constant" if site.output().is_index() => {
+            Term::int(site.at, 64, site.constant_bits()? as i64)
+        }
+        _ => return Ok(None),
+    }))
+}
+
 /// Resizes an integer, looking through the extension that made an `index` of it.
-fn resize_index(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
+pub fn resize_index(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
     let is_extension = |op: &Operation| op.is("arith.extsi") || op.is("arith.extui");
     let source = x
         .value
@@ -263,13 +277,4 @@ fn resize_index(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
         _ if signed => x.resize_signed(width),
         _ => x.resize(width),
     }
-}
-
-fn axis(site: &Site<'_>) -> Result<usize> {
-    let dimension = site.op.attribute("dimension");
-    let named = |name| Attribute::parse(site.at.context(), &format!("#gpu<dim {name}>")).ok();
-    let axis = ["x", "y", "z"]
-        .into_iter()
-        .position(|name| named(name) == dimension);
-    axis.ok_or_else(|| site.unsupported())
 }

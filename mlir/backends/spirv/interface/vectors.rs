@@ -8,12 +8,6 @@ use crate::{
     words,
 };
 
-/// The size of a vector type in bits.
-pub fn bits(ty: Type<'_>) -> Option<u32> {
-    let count = u32::try_from(ty.element_count()?).ok()?;
-    count.checked_mul(ty.element().bit_width()?)
-}
-
 pub fn length(ty: Type<'_>) -> u32 {
     ty.element_count().unwrap_or(1) as u32
 }

@@ -1,0 +1,58 @@
+//! The stage that makes any kernel as plain as those that drykiln's own emitters write.
+//!
+//! What is left is one function of structured control flow and scalars, on flat memrefs that are
+//! never passed around. Vulkan's logical addressing and its rules for control flow allow no more.
+
+mod calls;
+mod convergence;
+mod index_dialect;
+mod lanes;
+mod roots;
+mod split;
+mod subgroups;
+mod transfers;
+mod views;
+
+use drykiln_backends::GpuFunc;
+use drykiln_ir::{Attribute, Builder, Module, Result, Type, Value};
+use drykiln_ops::Build;
+
+pub use self::{calls::Symbols, subgroups::lower_subgroups};
+use crate::term::Term;
+
+/// Gives a copy of `kernel` in which only its ops on subgroups are left to lower.
+pub fn simplify<'c>(kernel: GpuFunc<'c>, symbols: &Symbols<'c>) -> Result<GpuFunc<'c>> {
+    let flat = calls::inline_all(kernel, symbols)?;
+    let mut module = Module::new(kernel.0.location());
+    split::into_scalars(kernel, flat, &module)?;
+    module.run_pipeline("canonicalize,cse,scf-for-to-while")?;
+    Ok(GpuFunc::all_in(module.body().operations()[0])[0])
+}
+
+/// Adds a buffer to the shared memory of a kernel that has no private attributions.
+fn add_workgroup_buffer<'c>(kernel: GpuFunc<'c>, element: Type<'c>, length: i64) -> Value<'c> {
+    let (op, context) = (kernel.0, kernel.0.context());
+    let space = Attribute::parse(context, "#gpu.address_space<workgroup>").ok();
+    let ty = Type::memref(&[Some(length)], element, space);
+    let buffer = op.body().add_argument(ty, op.location());
+    let count = op.body().argument_count() - kernel.parameters().len();
+    op.set_attribute(
+        "workgroup_attributions",
+        Attribute::i64(context, count as i64),
+    );
+    buffer
+}
+
+fn index(at: Builder<'_>, value: i64) -> Term<'_> {
+    Term::new(at, at.index(value))
+}
+
+/// Combines by a kind of reduction, as the gpu and vector dialects name them.
+fn combine<'c>(kind: &str, left: Term<'c>, right: Term<'c>) -> Term<'c> {
+    let suffix = match kind {
+        "add" | "mul" if left.is_float() => "f",
+        "add" | "mul" | "and" | "or" | "xor" => "i",
+        _ => "",
+    };
+    Term::apply(&format!("arith.{kind}{suffix}"), &[left, right])
+}
