@@ -10,7 +10,7 @@ func.func private @fib(%n: i32) -> i32 {
     %n1 = arith.subi %n, %one : i32
     %n2 = arith.subi %n1, %one : i32
     %a = func.call @fib(%n1) : (i32) -> i32
-    %b = func.call @fib(%n2) : (i32) -> i32
+    %b = func.call @fib(%n2) : (i32) -> i32  // error: Vulkan has no recursion
     %s = arith.addi %a, %b : i32
     scf.yield %s : i32
   }
@@ -27,7 +27,7 @@ func.func @main() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%tx, %ty, %tz) in (%sx = %c8, %sy = %c1, %sz = %c1) {
     %id = arith.index_cast %tx : index to i32
-    %v = func.call @fib(%id) : (i32) -> i32  // error: Vulkan
+    %v = func.call @fib(%id) : (i32) -> i32
     memref.store %v, %out[%tx] : memref<64xi32>
     gpu.terminator
   }
