@@ -1,9 +1,9 @@
 //! Takes a program through the named stages, for each target.
 //!
 //! ```text
-//! parse ─┬ normalize ─ lower-tensors ─┬ a device backend ─┬ host code ─ library
-//!        ├ lower-launches ────────────┘                   │
-//!        └ the `cpu` lowering ────────────────────────────┘
+//! parse ─┬ normalize ───────────────────────────────────── lower-tensors ─┬ a device backend ─┬ host code
+//!        ├ separate-tensors ─ map-loops ─ lower-launches ─ lower-tensors ─┘                   │
+//!        └ the `cpu` lowering ────────────────────────────────────────────────────────────────┘
 //! ```
 //!
 //! This crate only puts the stages in order. It must not know of the runtime or of any driver.
@@ -45,6 +45,8 @@ pub struct Compilation<'a> {
     pub platforms: &'a [Platform],
     /// Whether types that a Vulkan target lacks are emulated or refused.
     pub emulate_narrow_types: bool,
+    /// Whether f32 matrix products may round their factors to TF32.
+    pub allows_tf32: bool,
     pub portability: Portability,
     /// Gets each warning and remark once, however many targets give it.
     pub report: &'a mut dyn FnMut(&Diagnostic),
@@ -95,6 +97,7 @@ impl Compilation<'_> {
         let context = Context::new();
         let outcome = Program::parse(&context, self.source).and_then(|program| {
             let mut stages = Stages::new(program, options, self.dump);
+            stages.allows_tf32 = self.allows_tf32;
             finish(&mut stages, &distinct(self.platforms))
         });
         distinct(&context.take_diagnostics())

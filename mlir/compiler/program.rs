@@ -22,10 +22,11 @@ impl<'c> Program<'c> {
             return Err(at(line, column).error(message));
         }
         let module = Module::parse(context, source.bytes(), source.name());
-        let module = module.map_err(|error| explain(error, source))?;
+        let mut module = module.map_err(|error| explain(error, source))?;
         drykiln_cir::preserve(module.operation())?;
         flatten(module.operation());
         module.verify()?;
+        drykiln_mixed::prepare(&mut module)?;
         let entries = entries(module.operation())?;
         if entries.is_empty() {
             return Err(at(1, 1)
@@ -93,7 +94,7 @@ fn entry(function: Operation<'_>) -> Result<Entry> {
                         "{role} {position} of entry `@{name}` has type `{ty}`"
                     ))
                     .with_help(format!(
-                        "an entry takes and returns scalars and dense ranked tensors of {elements}"
+                        "an entry takes and returns scalars, dense ranked tensors and contiguous memrefs of {elements}"
                     ))
             })
         };
@@ -112,7 +113,8 @@ fn entry(function: Operation<'_>) -> Result<Entry> {
 
 fn value_type(ty: drykiln_ir::Type<'_>) -> Option<Type> {
     let element = |ty: drykiln_ir::Type<'_>| Element::from_name(&ty.to_string());
-    if !ty.is_tensor() || ty.encoding().is_some() {
+    let is_buffer = ty.is_contiguous_memref() && ty.memory_space().is_none();
+    if !is_buffer && (!ty.is_tensor() || ty.encoding().is_some()) {
         return element(ty).map(|element| Type::Scalar { element });
     }
     let shape = ty

@@ -4,6 +4,7 @@ use drykiln_backends::{Compiled, Dump, Options, Snapshot};
 use drykiln_host::{Library, Portability};
 use drykiln_ir::{Context, Module, Operation, Result};
 use drykiln_manifest::{Entry, Variant};
+use drykiln_target::Target;
 
 use crate::{File, Platform, program::Program};
 
@@ -12,6 +13,7 @@ pub(crate) struct Stages<'c, 'd> {
     /// The work that all device targets share, done when the first needs it.
     normalized: Option<Module<'c>>,
     pub options: Options,
+    pub allows_tf32: bool,
     dump: Option<&'d mut dyn FnMut(File)>,
     dumped: usize,
 }
@@ -26,6 +28,7 @@ impl<'c, 'd> Stages<'c, 'd> {
             program,
             normalized: None,
             options,
+            allows_tf32: false,
             dump,
             dumped: 0,
         }
@@ -46,22 +49,47 @@ impl<'c, 'd> Stages<'c, 'd> {
 
     /// Host functions, and for a device the `gpu.module` that they launch from.
     pub fn lower(&mut self, platform: Platform) -> Result<Module<'c>> {
-        let Some(target) = platform.target() else {
+        let Some(mut target) = platform.target() else {
             let mut module = self.program.module.clone();
             self.dumping(platform, |dump| {
                 drykiln_host::lower_to_cpu(&mut module, dump)
             })?;
             return Ok(module);
         };
-        if drykiln_launches::first_handwritten_op(&self.program.module).is_some() {
-            let mut module = self.program.module.clone();
-            drykiln_launches::lower_launches(&mut module, &target)?;
-            self.show(platform, "lower-launches", &module);
-            return Ok(module);
+        target.allows_tf32 = self.allows_tf32;
+        if drykiln_mixed::has_host_code(&self.program.module) {
+            return self.lower_host_program(platform, &target);
         }
         let mut module = self.normalized(platform)?;
         drykiln_gpu_transforms::lower_tensors(&mut module, &target)?;
         self.show(platform, "lower-tensors", &module);
+        Ok(module)
+    }
+
+    fn lower_host_program(&mut self, platform: Platform, target: &Target) -> Result<Module<'c>> {
+        let mut module = self.program.module.clone();
+        let mut islands = drykiln_mixed::separate_tensors(&mut module)?;
+        self.show(platform, "separate-tensors", &module);
+        drykiln_loops::map_loops(&mut module, target)?;
+        self.show(platform, "map-loops", &module);
+        let uses_device = module
+            .operation()
+            .walk()
+            .iter()
+            .any(|op| op.dialect() == "gpu");
+        drykiln_launches::lower_launches(&mut module, target)?;
+        self.show(platform, "lower-launches", &module);
+        if !islands.is_empty() {
+            drykiln_gpu_transforms::normalize(&mut islands.module)?;
+            islands.rejoin(&module, |tensors| {
+                drykiln_gpu_transforms::lower_tensors(tensors, target)
+            })?;
+            self.show(platform, "lower-tensors", &module);
+        } else if let (false, Some(entry)) =
+            (uses_device, self.function(&self.program.entries[0].name))
+        {
+            entry.remark("this program has no kernel, so all of it runs on the host");
+        }
         Ok(module)
     }
 

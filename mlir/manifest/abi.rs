@@ -69,13 +69,14 @@ pub struct Table {
         count: u64,
     ) -> Status,
 
-    /// Like `allocate`, in host memory if `on_device` is 0.
+    /// Like `allocate`, in the [`Memory`] of that number.
     pub allocate_place:
-        unsafe extern "C" fn(call: Call, bytes: u64, on_device: u64, place: *mut Place) -> Status,
+        unsafe extern "C" fn(call: Call, bytes: u64, memory: u64, place: *mut Place) -> Status,
     pub free_place: unsafe extern "C" fn(call: Call, place: Place) -> Status,
     pub copy: unsafe extern "C" fn(call: Call, to: Place, from: Place, bytes: u64) -> Status,
     /// Like `launch`, but buffers are places, and it waits for the kernel. After the arguments
-    /// comes another word for each: the length of a buffer in bytes.
+    /// comes another word for each: the length of a buffer in bytes, plus [`READ_ONLY`] and
+    /// [`CONSTANT`] where they hold.
     pub launch_on_places: unsafe extern "C" fn(
         call: Call,
         kernel: u64,
@@ -90,7 +91,73 @@ pub struct Table {
         rank: u64,
         descriptor: *const i64,
     ) -> Status,
+
+    /// Readies the buffer around `place` for host code to read, or to write too, until the next
+    /// launch or copy. It does nothing unless the buffer is [`Memory::Mirrored`].
+    pub claim: unsafe extern "C" fn(call: Call, place: Place, writes: u64) -> Status,
+    /// Gives a mirrored buffer with the contents of an argument, which itself never changes.
+    pub borrow:
+        unsafe extern "C" fn(call: Call, address: u64, bytes: u64, place: *mut Place) -> Status,
+    /// Gives a buffer that may be returned as a result, with the contents of `place`.
+    pub surrender:
+        unsafe extern "C" fn(call: Call, place: Place, bytes: u64, address: *mut u64) -> Status,
+    /// Does the [`Utility`] of that number on one or two memrefs, each given by its rank and its
+    /// descriptor. `element` is a number in [`UTILITY_ELEMENTS`].
+    pub utility: unsafe extern "C" fn(
+        call: Call,
+        utility: u64,
+        element: u64,
+        memrefs: *const [UnrankedMemref; 2],
+        result: *mut i64,
+    ) -> Status,
 }
+
+/// Where a buffer of a hand-written program lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// It is copied to the device and back for each launch.
+    Host = 0,
+    Device = 1,
+    /// On both sides, and copied only when the other side needs it. Host code must `claim` it.
+    Mirrored = 2,
+}
+
+/// In the length of a launch's buffer: the kernel does not write it.
+pub const READ_ONLY: u64 = 1 << 63;
+/// In the length of a launch's buffer: it is read-only memory of the library.
+pub const CONSTANT: u64 = 1 << 62;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct UnrankedMemref {
+    pub rank: u64,
+    pub descriptor: *const i64,
+}
+
+/// The functions on memrefs of upstream's runner library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Utility {
+    PrintUnranked = 0,
+    PrintRanked = 1,
+    PrintShape = 2,
+    /// Its result is the number of elements that differ, or -1 if the layouts do.
+    Verify = 3,
+}
+
+/// How the names of those functions end, each with the element type that it takes.
+pub const UTILITY_ELEMENTS: [(&str, &str); 11] = [
+    ("I8", "i8"),
+    ("I16", "i16"),
+    ("I32", "i32"),
+    ("I64", "i64"),
+    ("Ind", "index"),
+    ("F16", "f16"),
+    ("BF16", "bf16"),
+    ("F32", "f32"),
+    ("F64", "f64"),
+    ("C32", "complex<f32>"),
+    ("C64", "complex<f64>"),
+];
 
 /// Where a buffer of a hand-written program is: a host pointer, or a device address that has
 /// [`ON_DEVICE`] added.

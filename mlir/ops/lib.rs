@@ -5,10 +5,12 @@
 
 #![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
 
+mod bufferize;
 mod build;
 pub mod memory;
 mod read;
 
+pub use bufferize::{bufferize, fresh_copy};
 pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
 pub use read::{
     DYNAMIC, callee, captures, constant, is_any_memref, is_declaration, is_defined_in,

@@ -1,10 +1,10 @@
 //! Which memrefs share memory, and which ops read or write it. Every answer errs on the safe side.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use drykiln_ir::{Attribute, Definition, Operation, Value};
+use drykiln_ir::{Attribute, Definition, Operation, Use, Value};
 
-use crate::is_any_memref;
+use crate::{callee, is_any_memref, is_public, signature};
 
 /// On a `func.call`: each result is a new buffer, and no argument is written.
 pub const FRESH_RESULTS: &str = "drykiln.fresh_results";
@@ -25,7 +25,8 @@ pub fn is_view(op: Operation<'_>) -> bool {
             | "memref.transpose"
             | "memref.view"
             | "vector.type_cast"
-    )
+    ) || op.is("builtin.unrealized_conversion_cast")
+        && matches!((&op.operands()[..], &op.results()[..]), ([from], [to]) if is_any_memref(from.ty()) && is_any_memref(to.ty()))
 }
 
 /// The memref that `memref` is a view of, however indirectly, or else itself.
@@ -98,32 +99,82 @@ pub fn effects(op: Operation<'_>) -> impl Iterator<Item = (Value<'_>, Effect)> {
     effects.filter(|(_, effect)| *effect != Effect::None)
 }
 
-/// Whether anything may write through `memref` or a view of it. `parameter` gives what an operand
-/// of a call or a launch is named in the code that gets it.
-pub fn may_be_written<'c>(
-    memref: Value<'c>,
-    parameter: impl Fn(Operation<'c>, usize) -> Option<Value<'c>>,
-) -> bool {
-    let (mut pending, mut seen) = (vec![memref], HashSet::from([memref]));
-    while let Some(memref) = pending.pop() {
-        for used in memref.uses() {
-            let (op, position) = (used.user, used.index);
-            let received = parameter(op, position);
-            let is_harmless = match effect(op, position) {
-                Effect::None if is_view(op) => true,
-                // Control flow hides where it goes next.
-                Effect::None => matches!(op.dialect(), "memref" | "gpu"),
-                Effect::Read => true,
-                Effect::Write => received.is_some(),
-            };
-            if !is_harmless {
-                return true;
-            }
-            let next = received.or_else(|| is_view(op).then(|| op.result(0)));
-            pending.extend(next.filter(|&next| seen.insert(next)));
+/// Follows memrefs into the functions and kernels of a module.
+pub struct Writes<'c> {
+    /// By the module that holds each, and its name.
+    functions: HashMap<(Option<&'c str>, &'c str), Operation<'c>>,
+}
+
+impl<'c> Writes<'c> {
+    pub fn new(top: Operation<'c>) -> Self {
+        let symbols = top.children().flat_map(|op| match op.name() {
+            "gpu.module" => op.children().collect(),
+            _ => vec![op],
+        });
+        let keyed = symbols.filter_map(|op| Some(((gpu_module_of(op), op.symbol_name()?), op)));
+        Self {
+            functions: keyed.collect(),
         }
     }
-    false
+
+    /// The function that a call or a launch runs.
+    pub fn target(&self, op: Operation<'c>) -> Option<Operation<'c>> {
+        let key = match op
+            .attribute("kernel")
+            .and_then(Attribute::as_symbol_path)
+            .as_deref()
+        {
+            Some(&[module, kernel]) => (Some(module), kernel),
+            _ => (gpu_module_of(op), callee(op)?),
+        };
+        self.functions.get(&key).copied()
+    }
+
+    /// Whether anything may write through `memref` or a view of it.
+    pub fn may_write(&self, memref: Value<'c>) -> bool {
+        let (mut pending, mut seen) = (vec![memref], HashSet::new());
+        while let Some(memref) = pending.pop() {
+            if seen.insert(memref) {
+                for used in memref.uses() {
+                    match self.passed_as(used) {
+                        Some(names) => pending.extend(names),
+                        None => return true,
+                    }
+                }
+            }
+        }
+        false
+    }
+
+    /// The names that an operand goes on under. `None` if it may be written, or is lost from sight.
+    fn passed_as(&self, Use { user, index }: Use<'c>) -> Option<Vec<Value<'c>>> {
+        if let Some(function) = self.target(user) {
+            let Some(body) = function.region(0).entry() else {
+                // The host supplies no function that writes a memref.
+                return gpu_module_of(function).is_none().then(Vec::new);
+            };
+            let streams = usize::from(
+                user.is("gpu.launch_func") && !user.operand_segments().last()?.is_empty(),
+            );
+            let first = user.operand_count() - streams - signature(function).0.len();
+            return Some(vec![body.argument(index.checked_sub(first)?)]);
+        }
+        match effect(user, index) {
+            Effect::None if is_view(user) => Some(vec![user.result(0)]),
+            Effect::None if user.is("func.return") => {
+                user.parent().filter(|&f| is_public(f)).map(|_| Vec::new())
+            }
+            Effect::None => matches!(user.dialect(), "gpu" | "memref").then(Vec::new),
+            Effect::Read => Some(Vec::new()),
+            Effect::Write => None,
+        }
+    }
+}
+
+fn gpu_module_of(op: Operation<'_>) -> Option<&str> {
+    op.ancestors()
+        .find(|outer| outer.is("gpu.module"))?
+        .symbol_name()
 }
 
 /// Whether two memrefs, which are in scope at one place, may share a buffer there.
@@ -223,4 +274,12 @@ fn are_distinct_buffers<'c>(a: Value<'c>, b: Value<'c>) -> bool {
         (Origin::Global(x), Origin::Global(y)) => x != y,
         _ => false,
     }
+}
+
+/// Whether control flow passes on `memref` or a view of it.
+pub fn escapes(memref: Value<'_>) -> bool {
+    memref.uses().into_iter().any(|used| match used.user {
+        op if is_view(op) => escapes(op.result(0)),
+        op => op.dialect() != "memref" && effect(op, used.index) == Effect::None,
+    })
 }

@@ -47,6 +47,11 @@ pub(crate) fn passes() -> Vec<Pass> {
             drykiln_gpu_transforms::lower_tensors,
         ),
         for_device(
+            "drykiln-map-loops",
+            "Turn affine nests, parallel loops and linalg ops on memrefs into gpu.launch",
+            drykiln_loops::map_loops,
+        ),
+        for_device(
             "drykiln-lower-launches",
             "Gather hand-written kernels into one gpu.module, with flat buffers as parameters",
             drykiln_launches::lower_launches,
@@ -119,6 +124,7 @@ fn pipeline(module: &mut Module<'_>, settings: &Settings) -> Result<()> {
         wanted
     });
     let library = Compilation {
+        allows_tf32: false,
         source: &Source::new(name, module.to_bytecode()),
         platforms: &[platform],
         emulate_narrow_types: settings.flag(EMULATE),

@@ -1,7 +1,9 @@
 //! One call of a host function, and the table through which it calls back.
 
+mod heap;
 mod places;
 mod print;
+mod staging;
 
 use std::{
     collections::HashMap,
@@ -18,8 +20,8 @@ use drykiln_manifest::{
 
 use crate::{
     Layout,
+    call::heap::Heap,
     context::State,
-    cpu::Cpu,
     device::{Address, Launch, ModuleId},
     error::{Error, Result},
     status::StatusWords,
@@ -63,7 +65,7 @@ pub(crate) struct Call<'a> {
     variant: &'a Variant,
     buffers: Vec<Address>,
     /// What a hand-written program allocates in host memory.
-    host_heap: Cpu,
+    heap: Heap,
     error: Option<Error>,
 }
 
@@ -74,7 +76,7 @@ impl<'a> Call<'a> {
             resident,
             variant,
             buffers: Vec::new(),
-            host_heap: Cpu::default(),
+            heap: Heap::default(),
             error: None,
         }
     }
@@ -179,7 +181,7 @@ impl<'a> Call<'a> {
     }
 
     fn free_all(&mut self) {
-        self.host_heap = Cpu::default();
+        self.heap = Heap::default();
         for address in self.buffers.drain(..) {
             self.state.free(address);
         }
@@ -242,8 +244,12 @@ static TABLE: abi::Table = abi::Table {
     allocate_place: places::allocate_place,
     free_place: places::free_place,
     copy: places::copy,
-    launch_on_places: places::launch_on_places,
+    launch_on_places: staging::launch_on_places,
     print_memref: print::print_memref,
+    claim: places::claim,
+    borrow: places::borrow,
+    surrender: places::surrender,
+    utility: print::utility,
 };
 
 /// Runs one function of the table, and keeps its error for the caller of the entry.

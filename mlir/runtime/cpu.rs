@@ -21,12 +21,6 @@ fn pointer(address: Address) -> *mut u8 {
     ptr::with_exposed_provenance_mut(address as usize)
 }
 
-impl Cpu {
-    pub fn holds(&self, address: Address) -> bool {
-        self.buffers.contains_key(&address)
-    }
-}
-
 impl Device for Cpu {
     fn name(&self) -> String {
         "one host thread".into()

@@ -45,6 +45,13 @@ pub(crate) trait Device: Send {
     /// The range must lie within one buffer.
     fn read(&mut self, address: Address, data: &mut [u8]) -> Result<()>;
 
+    /// Each range must lie within one buffer, and the two must not overlap.
+    fn copy(&mut self, to: Address, from: Address, bytes: usize) -> Result<()> {
+        let mut staging = vec![0; bytes];
+        self.read(from, &mut staging)?;
+        self.write(to, &staging)
+    }
+
     fn load(&mut self, variant: &Variant) -> Result<ModuleId>;
 
     /// No queued launch may use the module.

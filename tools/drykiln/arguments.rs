@@ -81,6 +81,9 @@ pub struct CompilerOptions {
     /// Emulate the types that a Vulkan target lacks, or refuse them
     #[arg(long, value_name = "SWITCH", default_value = "on")]
     pub emulate_narrow_types: Switch,
+    /// Let f32 matrix products round their factors to TF32, where the target has units for that
+    #[arg(long)]
+    pub tf32: bool,
     /// Write the code as each stage leaves it into this folder
     #[arg(long, value_name = "DIR")]
     pub dump_stages: Option<PathBuf>,

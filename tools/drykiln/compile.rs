@@ -66,6 +66,7 @@ pub fn with_compiler<T>(
         source,
         platforms,
         emulate_narrow_types: options.emulate_narrow_types == Switch::On,
+        allows_tf32: options.tf32,
         portability: Portability::AnyX86_64,
         report: &mut |diagnostic| report::show(diagnostic, Some(source)),
         dump: options.dump_stages.is_some().then_some(&mut dump),

@@ -5,7 +5,7 @@ use drykiln_manifest::Element;
 use crate::array::{Array, Number};
 
 /// Leaves room for sums that are taken in another order.
-fn default_tolerance(element: Element) -> f64 {
+pub(crate) fn default_tolerance(element: Element) -> f64 {
     match element {
         Element::Bf16 => 5e-2,
         Element::F16 => 1e-2,

@@ -43,6 +43,10 @@ pub struct Options {
     #[arg(long, value_name = "E", requires = "comparison", value_parser = non_negative)]
     pub tolerance: Option<f64>,
 
+    /// Whether f32 results come from products that round as f16 does.
+    #[arg(skip)]
+    pub rounds_to_tf32: bool,
+
     /// The seed of random arguments
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,

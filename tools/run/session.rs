@@ -1,14 +1,14 @@
 //! What `run` and `bench` share: from options to a program with its arguments on the device, and
 //! from its results to files.
 
-use drykiln_manifest::{Entry, Variant};
+use drykiln_manifest::{Element, Entry, Variant};
 use drykiln_runtime::{Context, DeviceKind, Layout, Library, Program, Settings, Tensor, Value};
 use drykiln_target::Target;
 
 use crate::{
     Error, Options, Result, Source,
     array::Array,
-    compare::compare,
+    compare::{compare, default_tolerance},
     npy,
     outputs::{self, Staged},
     remark,
@@ -151,7 +151,9 @@ impl<'a> Session<'a> {
         let mut differences = Vec::new();
         for (position, (got, want)) in results.iter().zip(wanted).enumerate() {
             let (source, want) = want?;
-            match compare(got, &want, self.options.tolerance) {
+            let is_rounded = self.options.rounds_to_tf32 && want.layout.element == Element::F32;
+            let rounded = is_rounded.then(|| default_tolerance(Element::F16));
+            match compare(got, &want, self.options.tolerance.or(rounded)) {
                 Ok(how) => remark(format_args!(
                     "check: result {position} agrees with {source} ({how})"
                 )),

@@ -1,21 +1,27 @@
 //! The exported function of an entry, which turns the runtime's words into values and back.
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
-use drykiln_manifest::abi::ON_DEVICE;
 use drykiln_ops::{Build, signature};
 
 use crate::{
     glue::{Glue, from_word, to_word},
     ops::Ops,
+    places,
+    runtime_calls::RuntimeCalls,
 };
 
 /// Adds `symbol`, a [`drykiln_manifest::abi::HostFunction`] that runs `function`.
-pub(crate) fn export<'c>(glue: &mut Glue<'c>, function: Operation<'c>, symbol: &str) -> Result<()> {
+pub(crate) fn export<'c>(
+    calls: &mut RuntimeCalls<'_, 'c>,
+    function: Operation<'c>,
+    symbol: &str,
+) -> Result<()> {
     let (context, location) = (function.context(), function.location());
     let beside = Builder::before(function);
     let body_name = format!("{symbol}.body");
     let body_type = Type::function(context, &[], &[]);
-    beside.function(&body_name, body_type, Some(body(glue, function)?));
+    beside.function(&body_name, body_type, Some(body(calls, function)?));
+    let glue = &mut calls.glue;
 
     let (inputs, status) = ([glue.pointer; 4], [Type::int(context, 32)]);
     let block = Block::new(location, &inputs);
@@ -33,33 +39,55 @@ pub(crate) fn export<'c>(glue: &mut Glue<'c>, function: Operation<'c>, symbol: &
     Ok(())
 }
 
-fn body<'c>(glue: &mut Glue<'c>, function: Operation<'c>) -> Result<Block<'c>> {
-    let block = Block::new(function.location(), &[]);
-    let builder = Builder::at_end(block, function.location());
+fn body<'c>(calls: &mut RuntimeCalls<'_, 'c>, function: Operation<'c>) -> Result<Block<'c>> {
+    let builder = Builder::before(function).detached(&[]);
+    let on_places = function.parent().is_some_and(places::are_used);
     let (inputs, outputs) = signature(function);
-    let arguments = read_arguments(glue, builder, &inputs)?;
+    let arguments = read_arguments(calls, builder, &inputs, on_places)?;
     let name = function.symbol_name().unwrap_or_default();
-    let results = builder.call(name, &arguments, &outputs).results();
-    let values = results
-        .into_iter()
-        .flat_map(|result| [vec![result], builder.sizes(result)].concat());
-    for (value, position) in values.zip(0..) {
-        // A result is always on the device, and the runtime wants it unmarked.
-        let word = builder.binary(
-            "arith.andi",
-            to_word(builder, value)?,
-            builder.word(!ON_DEVICE),
-        );
-        glue.call(builder, "set_result", &[builder.word(position), word], &[]);
+    let mut words = Vec::new();
+    for result in builder.call(name, &arguments, &outputs).results() {
+        words.push(match on_places {
+            true => surrender(calls, builder, result)?,
+            false => to_word(builder, result)?,
+        });
+        for size in builder.sizes(result) {
+            words.push(to_word(builder, size)?);
+        }
+    }
+    for (word, position) in words.into_iter().zip(0..) {
+        calls
+            .glue
+            .call(builder, "set_result", &[builder.word(position), word], &[]);
     }
     builder.op("func.return").build();
-    Ok(block)
+    Ok(builder.block())
+}
+
+/// The address of a device buffer that holds a result of host code, and nothing else.
+fn surrender<'c>(
+    calls: &mut RuntimeCalls<'_, 'c>,
+    builder: Builder<'c>,
+    result: Value<'c>,
+) -> Result<Value<'c>> {
+    let mut buffer = result;
+    if !result.ty().is_memref() {
+        let stack = builder.op("memref.alloca").segment([]).segment([]);
+        buffer = stack.result(Type::memref(&[], result.ty(), None)).value();
+        builder.store(result, buffer, &[]);
+    }
+    let arguments = [to_word(builder, buffer)?, calls.length(builder, buffer)?];
+    Ok(calls
+        .glue
+        .call(builder, "surrender", &arguments, &[arguments[0].ty()])
+        .result(0))
 }
 
 fn read_arguments<'c>(
-    glue: &mut Glue<'c>,
+    calls: &mut RuntimeCalls<'_, 'c>,
     builder: Builder<'c>,
     types: &[Type<'c>],
+    on_places: bool,
 ) -> Result<Vec<Value<'c>>> {
     let context = builder.context();
     let mut position = 0;
@@ -69,19 +97,26 @@ fn read_arguments<'c>(
         glue.call(builder, "argument", &[at], &[at.ty()]).result(0)
     };
     let mut read = |ty: Type<'c>| {
-        let first = next_word(glue);
+        let mut first = next_word(&mut calls.glue);
         let Some(shape) = ty.shape() else {
             return from_word(builder, first, ty);
         };
         let mut dynamic_sizes = Vec::new();
         for size in shape {
-            let word = next_word(glue);
+            let word = next_word(&mut calls.glue);
             if size.is_none() {
                 dynamic_sizes.push(from_word(builder, word, Type::index(context))?);
             }
         }
-        let address = builder.unary("llvm.inttoptr", first, glue.pointer);
-        glue.memref_at(builder, address, ty, &dynamic_sizes)
+        if on_places {
+            let arguments = [first, calls.byte_count(builder, ty, &dynamic_sizes)?];
+            first = calls
+                .glue
+                .call(builder, "borrow", &arguments, &[first.ty()])
+                .result(0);
+        }
+        let address = builder.unary("llvm.inttoptr", first, calls.glue.pointer);
+        calls.glue.memref_at(builder, address, ty, &dynamic_sizes)
     };
     types.iter().map(|&ty| read(ty)).collect()
 }

@@ -186,12 +186,12 @@ pass:
 
 declare i32 @fflush(ptr)
 
-define noalias ptr @drykiln_allocate_place(i64 %bytes, i64 %on_device) noinline nounwind {
+define noalias ptr @drykiln_allocate_place(i64 %bytes, i64 %memory) noinline nounwind {
   %slot = alloca ptr
   %runtime = call { ptr, ptr } @drykiln_function(i64 5)
   %allocate = extractvalue { ptr, ptr } %runtime, 0
   %call = extractvalue { ptr, ptr } %runtime, 1
-  %status = call i32 %allocate(ptr %call, i64 %bytes, i64 %on_device, ptr %slot)
+  %status = call i32 %allocate(ptr %call, i64 %bytes, i64 %memory, ptr %slot)
   call void @drykiln_leave_on_failure(i32 %status)
   %place = load ptr, ptr %slot
   ret ptr %place
@@ -223,13 +223,52 @@ define void @drykiln_launch_on_places(i64 %kernel, i64 %gx, i64 %gy, i64 %gz, i6
   ret void
 }
 
-; The last two parameters are an unranked memref.
-define void @drykiln_print_memref(i64 %element_bytes, i64 %is_float, i64 %rank, ptr %descriptor) noinline nounwind {
-  call i32 @fflush(ptr null)
-  %runtime = call { ptr, ptr } @drykiln_function(i64 9)
-  %print = extractvalue { ptr, ptr } %runtime, 0
+define void @drykiln_claim(i64 %place, i64 %writes) noinline nounwind {
+  %runtime = call { ptr, ptr } @drykiln_function(i64 10)
+  %claim = extractvalue { ptr, ptr } %runtime, 0
   %call = extractvalue { ptr, ptr } %runtime, 1
-  %status = call i32 %print(ptr %call, i64 %element_bytes, i64 %is_float, i64 %rank, ptr %descriptor)
+  %status = call i32 %claim(ptr %call, i64 %place, i64 %writes)
   call void @drykiln_leave_on_failure(i32 %status)
   ret void
+}
+
+; Calls a function of the table that takes a buffer and its length, and gives another.
+define i64 @drykiln_exchange(i64 %slot, i64 %buffer, i64 %bytes) noinline nounwind {
+  %other = alloca i64
+  %runtime = call { ptr, ptr } @drykiln_function(i64 %slot)
+  %function = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %function(ptr %call, i64 %buffer, i64 %bytes, ptr %other)
+  call void @drykiln_leave_on_failure(i32 %status)
+  %word = load i64, ptr %other
+  ret i64 %word
+}
+
+define i64 @drykiln_borrow(i64 %address, i64 %bytes) alwaysinline nounwind {
+  %place = call i64 @drykiln_exchange(i64 11, i64 %address, i64 %bytes)
+  ret i64 %place
+}
+
+define i64 @drykiln_surrender(i64 %place, i64 %bytes) alwaysinline nounwind {
+  %address = call i64 @drykiln_exchange(i64 12, i64 %place, i64 %bytes)
+  ret i64 %address
+}
+
+; The last four parameters are two unranked memrefs.
+define i64 @drykiln_utility(i64 %utility, i64 %element, i64 %rank0, ptr %descriptor0, i64 %rank1, ptr %descriptor1) noinline nounwind {
+  %memrefs = alloca { i64, ptr, i64, ptr }
+  %slot = alloca i64
+  %m0 = insertvalue { i64, ptr, i64, ptr } poison, i64 %rank0, 0
+  %m1 = insertvalue { i64, ptr, i64, ptr } %m0, ptr %descriptor0, 1
+  %m2 = insertvalue { i64, ptr, i64, ptr } %m1, i64 %rank1, 2
+  %m3 = insertvalue { i64, ptr, i64, ptr } %m2, ptr %descriptor1, 3
+  store { i64, ptr, i64, ptr } %m3, ptr %memrefs
+  call i32 @fflush(ptr null)
+  %runtime = call { ptr, ptr } @drykiln_function(i64 13)
+  %function = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %function(ptr %call, i64 %utility, i64 %element, ptr %memrefs, ptr %slot)
+  call void @drykiln_leave_on_failure(i32 %status)
+  %result = load i64, ptr %slot
+  ret i64 %result
 }

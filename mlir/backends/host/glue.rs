@@ -14,6 +14,7 @@ pub(crate) const MAX_LAUNCH_ARGUMENTS: usize = 512;
 pub(crate) struct Glue<'c> {
     declarations: Builder<'c>,
     declared: HashSet<String>,
+    own: HashSet<String>,
     pub pointer: Type<'c>,
 }
 
@@ -26,8 +27,14 @@ impl<'c> Glue<'c> {
                 .filter_map(Operation::symbol_name)
                 .map(str::to_owned)
                 .collect(),
+            own: HashSet::new(),
             pointer: Type::parse(module.context(), "!llvm.ptr")?,
         })
+    }
+
+    /// Whether `symbol` is one that [`Self::call`] has declared.
+    pub fn declares(&self, symbol: &str) -> bool {
+        self.own.contains(symbol)
     }
 
     /// Calls `@drykiln_NAME`.
@@ -43,6 +50,7 @@ impl<'c> Glue<'c> {
             let inputs: Vec<_> = arguments.iter().map(|value| value.ty()).collect();
             let ty = Type::function(builder.context(), &inputs, results);
             self.declarations.function(&symbol, ty, None);
+            self.own.insert(symbol.clone());
         }
         builder.call(&symbol, arguments, results)
     }
@@ -67,13 +75,19 @@ impl<'c> Glue<'c> {
     }
 }
 
+/// The address from which the offset of any memref counts.
+pub(crate) fn address_of<'c>(builder: Builder<'c>, memref: Value<'c>) -> Value<'c> {
+    let (context, extract) = (builder.context(), "memref.extract_aligned_pointer_as_index");
+    let address = builder.unary(extract, memref, Type::index(context));
+    builder.unary("arith.index_cast", address, Type::int(context, 64))
+}
+
 /// The address of a contiguous memref, or the bits of a scalar, zero-extended.
 pub(crate) fn to_word<'c>(builder: Builder<'c>, value: Value<'c>) -> Result<Value<'c>> {
     let (context, ty) = (builder.context(), value.ty());
     let word = Type::int(context, 64);
     if ty.is_contiguous_memref() {
-        let extract = "memref.extract_aligned_pointer_as_index";
-        return to_word(builder, builder.unary(extract, value, Type::index(context)));
+        return Ok(address_of(builder, value));
     }
     if ty.is_index() {
         return Ok(builder.unary("arith.index_cast", value, word));

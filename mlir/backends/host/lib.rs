@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod claims;
 mod cpu;
 mod emit;
 mod entry;
@@ -22,6 +23,7 @@ mod places;
 mod pool;
 mod runtime_calls;
 mod symbols;
+mod utilities;
 
 use drykiln_backends::Dump;
 use drykiln_ir::{Context, Module, Operation, Result};
@@ -35,13 +37,14 @@ use crate::{emit::Emitter, glue::Glue, pool::Pool, runtime_calls::RuntimeCalls};
 
 /// Ops that become other ops of the core dialects, among them divisions that need a guard.
 /// `arith-expand` is not here, because its `maximumf` and `minimumf` lose the sign of zero.
-const EXPAND: &str = "expand-strided-metadata,lower-affine,math-extend-to-supported-types,\
+const EXPAND: &str = "convert-complex-to-standard,expand-strided-metadata,lower-affine,\
+    math-extend-to-supported-types,\
     convert-math-to-funcs,convert-vector-to-scf";
 
 const TO_LLVM_DIALECT: &str = "lower-affine,convert-math-to-llvm{approximate-log1p=false},\
     convert-math-to-libm,convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,\
     convert-arith-to-llvm,convert-index-to-llvm,convert-ub-to-llvm,convert-func-to-llvm,\
-    convert-cf-to-llvm,reconcile-unrealized-casts";
+    convert-cf-to-llvm,convert-complex-to-llvm,reconcile-unrealized-casts";
 
 /// A shared library that is being put together, a variant at a time.
 pub struct Library<'c> {
@@ -94,28 +97,36 @@ impl<'c> Library<'c> {
 
     fn lower(&mut self, module: &mut Module<'c>, variant: &Variant) -> Result<()> {
         let top = module.operation();
+        let on_places = places::are_used(top);
+        if on_places {
+            claims::describe_arguments(top);
+        }
         top.children()
             .filter(|op| op.is("gpu.module"))
             .for_each(Operation::erase);
-        if places::are_used(top) {
-            ops::declare_require(top);
-            guards::guard_shapes(top);
-            memrefs::lower_expansions(top)?;
-            memrefs::lower_copies(top)?;
-            guards::guard_accesses(top);
-            places::guard_device_memory(top);
-        }
+        let host_memory = places::host_memory(top);
         symbols::rename(top);
         let mut calls = RuntimeCalls {
             glue: Glue::new(top)?,
             pool: &mut self.pool,
         };
-        calls.lower_memref_printing(top)?;
-        symbols::refuse_undefined(top)?;
+        if on_places {
+            ops::declare_require(top);
+            guards::guard_shapes(top);
+            memrefs::lower_expansions(top)?;
+            places::delegate_copies(top);
+            memrefs::lower_copies(top)?;
+            claims::insert(&mut calls.glue, top);
+            guards::guard_accesses(top);
+            places::guard_device_memory(top);
+            calls.lower_places(top, host_memory)?;
+        }
+        utilities::lower(&mut calls.glue, top)?;
+        symbols::refuse_undefined(top, &calls.glue)?;
         for (entry, symbol) in self.entries.iter().zip(&variant.host_functions) {
             let missing = || top.error(format!("`@{}` was lost in lowering", entry.name));
             let function = top.lookup(&symbols::private_name(&entry.name));
-            entry::export(&mut calls.glue, function.ok_or_else(missing)?, symbol)?;
+            entry::export(&mut calls, function.ok_or_else(missing)?, symbol)?;
         }
         calls.lower(top, &variant.kernels)?;
         math::lower_classifications(top);

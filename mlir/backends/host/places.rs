@@ -3,16 +3,45 @@
 //! Such a memref points to a [`Place`](drykiln_manifest::abi::Place), and the runtime tells from
 //! that what a copy or a launch has to move.
 
-use drykiln_ir::{Builder, Operation, Result, Type, Value};
-use drykiln_ops::{Build, Is, callee};
+use drykiln_ir::{Builder, Operation, Result, Value};
+use drykiln_manifest::abi::Memory;
+use drykiln_ops::{Build, Is};
 
-use crate::{glue::to_word, ops::Ops, runtime_calls::RuntimeCalls};
+use crate::{
+    claims,
+    glue::{address_of, to_word},
+    ops::Ops,
+    runtime_calls::RuntimeCalls,
+};
 
 /// Set on a module by the lowering of hand-written launches.
 const HOST_MEMORY: &str = "drykiln.host_memory";
 
 pub(crate) fn are_used(module: Operation<'_>) -> bool {
     module.attribute(HOST_MEMORY).is_some()
+}
+
+/// Where host code's own buffers go.
+pub(crate) fn host_memory(module: Operation<'_>) -> Memory {
+    match claims::uses_pointers(module) {
+        true => Memory::Host,
+        false => Memory::Mirrored,
+    }
+}
+
+/// Leaves to the runtime each `memref.copy` that it can make, which it does where the data is.
+pub(crate) fn delegate_copies(module: Operation<'_>) {
+    for op in module.walk().into_iter().filter(|op| op.is("memref.copy")) {
+        if op
+            .operands()
+            .iter()
+            .all(|memref| memref.ty().is_contiguous_memref())
+        {
+            let copy = Builder::before(op).op("gpu.memcpy");
+            copy.operands([op.operand(1), op.operand(0)]).build();
+            op.erase();
+        }
+    }
 }
 
 /// Host code that touched device memory would crash.
@@ -33,13 +62,9 @@ pub(crate) fn guard_device_memory(module: Operation<'_>) {
             .filter(|value| value.ty().is_memref())
         {
             let builder = Builder::before(op);
-            let place = builder.unary(
-                "memref.extract_aligned_pointer_as_index",
-                memref,
-                Type::index(op.context()),
-            );
             // The bit that marks the device is the sign bit.
-            let on_host = builder.compare(place, Is::AtLeast, builder.index(0));
+            let on_host =
+                builder.compare(address_of(builder, memref), Is::AtLeast, builder.word(0));
             let message = "the host cannot reach memory from `gpu.alloc`; copy it with `gpu.memcpy`, or allocate it `host_shared`";
             builder.require(on_host, message, &[]);
         }
@@ -48,21 +73,22 @@ pub(crate) fn guard_device_memory(module: Operation<'_>) {
 
 impl<'c> RuntimeCalls<'_, 'c> {
     /// Lowers every op that allocates, frees or copies a place.
-    pub fn lower_places(&mut self, module: Operation<'c>) -> Result<()> {
+    pub fn lower_places(&mut self, module: Operation<'c>, host: Memory) -> Result<()> {
         for op in module.walk() {
             let builder = Builder::before;
             match op.name() {
-                "memref.alloc" => self.allocate_place(op, &op.operand_segments()[0], false)?,
+                "memref.alloc" => self.allocate_place(op, &op.operand_segments()[0], host)?,
                 "gpu.alloc" => {
-                    let on_device = op.attribute("hostShared").is_none();
-                    self.allocate_place(op, &op.operand_segments()[1], on_device)?;
+                    let memory = op.attribute("hostShared").map_or(Memory::Device, |_| host);
+                    self.allocate_place(op, &op.operand_segments()[1], memory)?;
                 }
                 "memref.dealloc" | "gpu.dealloc" => {
-                    let place = to_word(builder(op), op.operand(0))?;
+                    let place = address_of(builder(op), op.operand(0));
                     self.glue.call(builder(op), "free_place", &[place], &[]);
                     op.erase();
                 }
                 "gpu.memcpy" => self.copy(op)?,
+                "memref.view" if op.result(0).ty().memory_space().is_none() => self.shift(op)?,
                 _ => {}
             }
         }
@@ -73,12 +99,12 @@ impl<'c> RuntimeCalls<'_, 'c> {
         &mut self,
         op: Operation<'c>,
         sizes: &[Value<'c>],
-        on_device: bool,
+        memory: Memory,
     ) -> Result<()> {
         let (builder, ty) = (Builder::before(op), op.result(0).ty());
         let arguments = [
             self.byte_count(builder, ty, sizes)?,
-            builder.word(on_device.into()),
+            builder.word(memory as u64),
         ];
         let pointer = [self.glue.pointer];
         let call = self
@@ -88,14 +114,25 @@ impl<'c> RuntimeCalls<'_, 'c> {
         Ok(())
     }
 
+    /// Asked for the address of a `memref.view`, upstream gives that of its source.
+    fn shift(&mut self, view: Operation<'c>) -> Result<()> {
+        let (builder, operands) = (Builder::before(view), view.operands());
+        let source = address_of(builder, operands[0]);
+        let place = builder.binary("arith.addi", source, to_word(builder, operands[1])?);
+        let pointer = builder.unary("llvm.inttoptr", place, self.glue.pointer);
+        let ty = view.result(0).ty();
+        view.replace_with(&[self.glue.memref_at(builder, pointer, ty, &operands[2..])?]);
+        Ok(())
+    }
+
     fn copy(&mut self, op: Operation<'c>) -> Result<()> {
         let (builder, to, from) = (Builder::before(op), op.operand(0), op.operand(1));
         if !to.ty().is_contiguous_memref() || !from.ty().is_contiguous_memref() {
             return Err(op.error("`gpu.memcpy` copies only memrefs with the default layout"));
         }
         let arguments = [
-            to_word(builder, to)?,
-            to_word(builder, from)?,
+            address_of(builder, to),
+            address_of(builder, from),
             self.length(builder, to)?,
         ];
         self.glue.call(builder, "copy", &arguments, &[]);
@@ -105,49 +142,9 @@ impl<'c> RuntimeCalls<'_, 'c> {
 
     /// The bytes of a contiguous memref, or 0 for a scalar.
     pub fn length(&mut self, builder: Builder<'c>, value: Value<'c>) -> Result<Value<'c>> {
-        let Some(shape) = value.ty().shape() else {
-            return Ok(builder.word(0));
-        };
-        let sizes = builder.sizes(value).into_iter().zip(shape);
-        let dynamic: Vec<_> = sizes
-            .filter_map(|(size, known)| known.is_none().then_some(size))
-            .collect();
-        self.byte_count(builder, value.ty(), &dynamic)
-    }
-
-    /// Lowers calls of `printMemrefF32` and its kin, where the program only declares them.
-    pub fn lower_memref_printing(&mut self, module: Operation<'c>) -> Result<()> {
-        let any_memref = Type::parse(module.context(), "memref<*xi8>")?;
-        for op in module.walk() {
-            let Some(suffix) = callee(op).and_then(|name| name.strip_prefix("printMemref")) else {
-                continue;
-            };
-            let (element, bytes) = match suffix {
-                "I16" => ("i16", 2),
-                "I32" => ("i32", 4),
-                "I64" => ("i64", 8),
-                "Ind" => ("index", 8),
-                "F32" => ("f32", 4),
-                "F64" => ("f64", 8),
-                _ => continue,
-            };
-            let expected = format!("memref<*x{element}>");
-            let (&[memref], 0) = (&op.operands()[..], op.result_count()) else {
-                continue;
-            };
-            if memref.ty().to_string() != expected {
-                return Err(op.error(format!("`@printMemref{suffix}` takes a `{expected}`")));
-            }
-            let builder = Builder::before(op);
-            let is_float = builder.word(element.starts_with('f').into());
-            let arguments = [
-                builder.word(bytes),
-                is_float,
-                builder.relabel(memref, any_memref),
-            ];
-            self.glue.call(builder, "print_memref", &arguments, &[]);
-            op.erase();
+        match value.ty().is_memref() {
+            true => self.byte_count(builder, value.ty(), &builder.dynamic_sizes(value)),
+            false => Ok(builder.word(0)),
         }
-        Ok(())
     }
 }

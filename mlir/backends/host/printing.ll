@@ -73,3 +73,34 @@ define hidden void @printNewline() nounwind {
   call void @printString(ptr @newline)
   ret void
 }
+
+; The runner library's clocks. Both count from 1970.
+
+@flops = private constant [11 x i8] c"%f GFLOPS\0A\00"
+
+declare i32 @clock_gettime(i32, ptr)
+declare i32 @dprintf(i32, ptr, ...)
+
+define hidden i64 @nanoTime() nounwind {
+  %time = alloca [2 x i64]
+  call i32 @clock_gettime(i32 0, ptr %time)
+  %parts = load [2 x i64], ptr %time
+  %seconds = extractvalue [2 x i64] %parts, 0
+  %fraction = extractvalue [2 x i64] %parts, 1
+  %whole = mul i64 %seconds, 1000000000
+  %nanoseconds = add i64 %whole, %fraction
+  ret i64 %nanoseconds
+}
+
+define hidden double @rtclock() nounwind {
+  %nanoseconds = call i64 @nanoTime()
+  %real_nanoseconds = sitofp i64 %nanoseconds to double
+  %seconds = fdiv double %real_nanoseconds, 1.0e9
+  ret double %seconds
+}
+
+define hidden void @printFlops(double %flops) nounwind {
+  %billions = fdiv double %flops, 1.0e9
+  call i32 (i32, ptr, ...) @dprintf(i32 2, ptr @flops, double %billions)
+  ret void
+}

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
-use drykiln_manifest::Kernel;
+use drykiln_manifest::{Kernel, abi::ON_DEVICE};
 use drykiln_ops::{Build, Is, callee};
 
 use crate::{
+    claims::LENGTH_FLAGS,
     glue::{Glue, MAX_LAUNCH_ARGUMENTS, to_word},
     ops::{Ops, REQUIRE},
     places,
@@ -30,9 +31,6 @@ struct Constant {
 impl<'c> RuntimeCalls<'_, 'c> {
     pub fn lower(&mut self, module: Operation<'c>, kernels: &[Kernel]) -> Result<()> {
         let on_places = places::are_used(module);
-        if on_places {
-            self.lower_places(module)?;
-        }
         let constants = self.pool_constants(module)?;
         let numbers = kernels.iter().map(|kernel| kernel.name.as_str()).zip(0..);
         let numbers: HashMap<_, u64> = numbers.collect();
@@ -47,7 +45,7 @@ impl<'c> RuntimeCalls<'_, 'c> {
                 },
                 "memref.get_global" => {
                     if let Some(&constant) = symbol("name").and_then(|name| constants.get(name)) {
-                        self.get_constant(op, constant)?;
+                        self.get_constant(op, constant, on_places)?;
                     }
                 }
                 _ => {}
@@ -89,7 +87,12 @@ impl<'c> RuntimeCalls<'_, 'c> {
         Ok(constants)
     }
 
-    fn get_constant(&mut self, op: Operation<'c>, constant: Constant) -> Result<()> {
+    fn get_constant(
+        &mut self,
+        op: Operation<'c>,
+        constant: Constant,
+        on_places: bool,
+    ) -> Result<()> {
         let (builder, pointer) = (Builder::before(op), [self.glue.pointer]);
         let offset = builder.word(constant.offset);
         let call = if constant.resident {
@@ -100,8 +103,13 @@ impl<'c> RuntimeCalls<'_, 'c> {
             self.glue
                 .call(builder, "host_constant", &[offset], &pointer)
         };
-        let ty = op.result(0).ty();
-        op.replace_with(&[self.glue.memref_at(builder, call.result(0), ty, &[])?]);
+        let (mut address, ty) = (call.result(0), op.result(0).ty());
+        if constant.resident && on_places {
+            let word = builder.unary("llvm.ptrtoint", address, offset.ty());
+            let place = builder.binary("arith.ori", word, builder.word(ON_DEVICE));
+            address = builder.unary("llvm.inttoptr", place, address.ty());
+        }
+        op.replace_with(&[self.glue.memref_at(builder, address, ty, &[])?]);
         Ok(())
     }
 
@@ -124,11 +132,10 @@ impl<'c> RuntimeCalls<'_, 'c> {
     ) -> Result<Value<'c>> {
         let refuse = |message| builder.location().error(message);
         let element = ty.element();
-        let bits = element.bit_width().or(element.is_index().then_some(64));
-        let bits = bits.ok_or_else(|| refuse(format!("`{element}` elements are not supported")))?;
+        let unsupported = || refuse(format!("`{element}` elements are not supported"));
+        let element_bytes = stored_bytes(element).ok_or_else(unsupported)?;
         let too_large = "this buffer would take more than 2^64 bytes";
         let mut static_sizes = ty.shape().into_iter().flatten().flatten();
-        let element_bytes = u64::from(bits.div_ceil(8).next_power_of_two());
         let bytes = static_sizes.try_fold(element_bytes, |n, size| n.checked_mul(size as u64));
         let mut bytes = builder.word(bytes.ok_or_else(|| refuse(too_large.into()))?);
         for &size in dynamic_sizes {
@@ -171,8 +178,11 @@ impl<'c> RuntimeCalls<'_, 'c> {
         }
         let words = arguments.iter().map(|&value| to_word(builder, value));
         let mut words = words.collect::<Result<Vec<_>>>()?;
+        let flags = op.attribute(LENGTH_FLAGS).and_then(Attribute::as_ints);
+        let mut flags = flags.into_iter().flatten().map(i64::cast_unsigned);
         for &argument in arguments.iter().filter(|_| on_places) {
-            words.push(self.length(builder, argument)?);
+            let flags = builder.word(flags.next().unwrap_or_default());
+            words.push(builder.binary("arith.ori", self.length(builder, argument)?, flags));
         }
         for (word, position) in words.into_iter().zip(0..) {
             let pair = [builder.word(position), word];
@@ -224,4 +234,27 @@ impl<'c> RuntimeCalls<'_, 'c> {
         let arguments = [ok, builder.word(message), count, first, second];
         self.glue.call(builder, "check", &arguments, &[]);
     }
+}
+
+/// The room that LLVM gives each element of an array of `ty`.
+pub(crate) fn stored_bytes(ty: Type<'_>) -> Option<u64> {
+    let scalar = ty.element();
+    let bits = match (scalar.bit_width(), scalar.to_string().as_str()) {
+        (Some(bits), _) => bits.into(),
+        (_, "index" | "complex<f32>") => 64,
+        (_, "complex<f64>") => 128,
+        _ => return None,
+    };
+    // A vector is an array of its rows, each padded to a power of two.
+    let mut shape = ty
+        .shape()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(i64::cast_unsigned);
+    let row = shape.next_back().unwrap_or(1).checked_mul(bits)?;
+    let row = row.div_ceil(8).checked_next_power_of_two()?;
+    shape
+        .try_fold(row, u64::checked_mul)
+        .filter(|_| ty == scalar || ty.is_vector())
 }

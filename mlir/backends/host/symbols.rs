@@ -5,11 +5,14 @@ use std::collections::HashSet;
 use drykiln_ir::{Attribute, Operation, Result};
 use drykiln_ops::{callee, is_declaration};
 
-use crate::ops::REQUIRE;
+use crate::{glue::Glue, ops::REQUIRE};
 
 /// What a program may call and not define, each with the type that its declaration must have.
-const SUPPLIED: [(&str, &str); 9] = [
-    ("drykiln_print_memref", "(i64, i64, memref<*xi8>) -> ()"),
+const SUPPLIED: [(&str, &str); 12] = [
+    ("nanoTime", "() -> i64"),
+    ("printFlops", "(f64) -> ()"),
+    ("printString", "(!llvm.ptr) -> ()"),
+    ("rtclock", "() -> f64"),
     ("printClose", "() -> ()"),
     ("printComma", "() -> ()"),
     ("printF32", "(f32) -> ()"),
@@ -18,6 +21,11 @@ const SUPPLIED: [(&str, &str); 9] = [
     ("printNewline", "() -> ()"),
     ("printOpen", "() -> ()"),
     ("printU64", "(i64) -> ()"),
+];
+
+/// What it may call of the C library, under whatever type it declares.
+const FROM_LIBC: [&str; 8] = [
+    "fflush", "free", "malloc", "memcpy", "memset", "printf", "putchar", "puts",
 ];
 
 /// What the program's symbol `name` is called after [`rename`].
@@ -47,14 +55,21 @@ pub(crate) fn rename(module: Operation<'_>) {
 }
 
 /// A library that called an undefined function would link, and then fail to load.
-pub(crate) fn refuse_undefined(module: Operation<'_>) -> Result<()> {
+pub(crate) fn refuse_undefined(module: Operation<'_>, glue: &Glue<'_>) -> Result<()> {
     let mut undefined = HashSet::new();
     for op in module.children().filter(|&op| is_declaration(op)) {
         // With this, upstream would define the function, as a call of another that is undefined.
         op.remove_attribute("llvm.emit_c_interface");
         let name = op.symbol_name().unwrap_or_default();
         let ty = op.attribute("function_type").map(|ty| ty.to_string());
-        if name != REQUIRE && !SUPPLIED.contains(&(name, &ty.unwrap_or_default())) {
+        let is_supplied = |&(known, wanted): &(&str, &str)| {
+            known == name && (op.is("llvm.func") || ty.as_deref() == Some(wanted))
+        };
+        if !glue.declares(name)
+            && name != REQUIRE
+            && !FROM_LIBC.contains(&name)
+            && !SUPPLIED.iter().any(is_supplied)
+        {
             undefined.insert(name);
         }
     }

@@ -1,60 +1,11 @@
 //! The host's side of a program: what is refused, and what is reduced to plainer ops.
 
-use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Result, Type, Value};
+use drykiln_ir::{Builder, Module, Operation, Result, Type, Value};
+use drykiln_ops::{Build, is_device_code, is_launch};
 
-use crate::build::{Build, set_signature, signature};
-
-fn is_launch(op: Operation<'_>) -> bool {
-    op.is("gpu.launch") || op.is("gpu.launch_func")
-}
-
-fn is_device_code(op: Operation<'_>) -> bool {
-    op.ancestors()
-        .any(|outer| outer.is("gpu.launch") || outer.is("gpu.module"))
-}
-
-/// Refuses a program that a device would have no part in, and remarks on work left to the host.
 pub(crate) fn check(module: &Module<'_>) -> Result<()> {
-    let ops = module.operation().walk();
-    let has_tensors = |op: &&Operation| {
-        op.operands()
-            .into_iter()
-            .chain(op.results())
-            .any(|value| value.ty().is_tensor())
-    };
-    let takes_tensors = |op: &&Operation| signature(**op).0.iter().any(|ty| ty.is_tensor());
-    let first = crate::first_handwritten_op(module).unwrap_or(module.operation());
-    if let Some(op) = ops.iter().find(|op| has_tensors(op) || takes_tensors(op)) {
-        let note = first.location().note(format!("`{}` is here", first.name()));
-        return Err(op
-            .error("tensors cannot be in one program with memrefs, gpu ops or printing")
-            .with_note(note));
-    }
-    let is_parallel = |op: &&Operation| {
-        let is_loop = matches!(op.name(), "scf.parallel" | "scf.forall" | "affine.parallel");
-        is_loop || op.dialect() == "linalg" && op.region_count() > 0
-    };
-    let mut loops = ops
-        .iter()
-        .filter(is_parallel)
-        .filter(|&&op| !is_device_code(op));
-    if !ops.iter().any(|op| op.dialect() == "gpu") {
-        return Err(loops
-            .next()
-            .unwrap_or(&first)
-            .error("this program has no kernel, and loops on memrefs are not mapped to a grid")
-            .with_help("write it on tensors or with `gpu.launch`, or run it with `--device cpu`"));
-    }
-    for op in loops.filter(|op| !op.walk().into_iter().any(is_launch)) {
-        op.remark(format!(
-            "`{}` is outside any kernel, and runs on one host thread",
-            op.name()
-        ));
-    }
-    match ops
-        .into_iter()
-        .find(|&op| is_launch(op) && is_device_code(op))
-    {
+    let mut ops = module.operation().walk().into_iter();
+    match ops.find(|&op| is_launch(op) && is_device_code(op)) {
         Some(nested) => Err(nested.error("a kernel cannot launch another")),
         None => Ok(()),
     }
@@ -108,9 +59,8 @@ pub(crate) fn drop_tokens(module: Operation<'_>) -> Result<()> {
 
 /// Leaves `gpu.alloc`, `gpu.dealloc`, `gpu.memcpy` and `gpu.launch_func` as the host's gpu ops.
 pub(crate) fn simplify(module: Operation<'_>) {
-    let functions = || module.children().filter(|op| op.is("func.func"));
-    functions().for_each(return_on_device);
-    for op in functions().flat_map(Operation::walk) {
+    let functions = module.children().filter(|op| op.is("func.func"));
+    for op in functions.flat_map(Operation::walk) {
         match op.name() {
             // Launches are synchronous, and reach host memory whether or not it is registered.
             "gpu.wait" | "gpu.host_register" | "gpu.host_unregister" => op.erase(),
@@ -120,63 +70,25 @@ pub(crate) fn simplify(module: Operation<'_>) {
     }
 }
 
-/// An entry gives each scalar result in a device buffer of its own.
-fn return_on_device(function: Operation<'_>) {
-    let visibility = function
-        .attribute("sym_visibility")
-        .and_then(Attribute::as_str);
-    if visibility.is_some_and(|visibility| visibility != "public") {
-        return;
-    }
-    let buffer = |ty| Type::memref(&[], ty, None);
-    for exit in function.children().filter(|op| op.is("func.return")) {
-        let builder = Builder::before(exit);
-        for (position, value) in exit.operands().into_iter().enumerate() {
-            let alloc = builder.op("gpu.alloc").segment([]).segment([]).segment([]);
-            let result = alloc.result(buffer(value.ty())).value();
-            builder.op("gpu.memset").operands([result, value]).build();
-            exit.set_operand(position, result);
-        }
-    }
-    let (inputs, results) = signature(function);
-    set_signature(
-        function,
-        &inputs,
-        &results.into_iter().map(buffer).collect::<Vec<_>>(),
-    );
-}
-
 fn fill_through_host(memset: Operation<'_>) {
     let (builder, memref) = (Builder::before(memset), memset.operand(0));
-    let shape = memref.ty().shape().unwrap_or_default();
-    let sizes = builder.take_apart(memref).1.sizes;
-    let dynamic = sizes
-        .iter()
-        .zip(&shape)
-        .filter_map(|(&size, known)| known.is_none().then_some(size));
-    let alloc = builder.op("memref.alloc").segment(dynamic).segment([]);
-    let staging = alloc
-        .result(Type::memref(&shape, memref.ty().element(), None))
-        .value();
-
-    let count = sizes.iter().fold(builder.index(1), |count, &size| {
-        builder.binary("arith.muli", count, size)
-    });
+    let ty = Type::memref(
+        &memref.ty().shape().unwrap_or_default(),
+        memref.ty().element(),
+        None,
+    );
+    let staging = builder.allocate(ty, &builder.dynamic_sizes(memref));
+    let count = builder.product(&builder.sizes(memref));
     let flat = builder.prefix(staging, Some(count));
-    let body = Block::new(memset.location(), &[count.ty()]);
-    let inside = Builder::at_end(body, memset.location());
-    inside
-        .op("memref.store")
-        .operands([memset.operand(1), flat, body.argument(0)])
-        .build();
-    inside.op("scf.yield").build();
-    builder
-        .op("scf.for")
-        .operands([builder.index(0), count, builder.index(1)])
-        .region(body)
-        .build();
-
+    builder.for_loop(
+        [builder.index(0), count, builder.index(1)],
+        &[],
+        |inside, at, _| {
+            inside.store(memset.operand(1), flat, &[at]);
+            Vec::new()
+        },
+    );
     builder.op("gpu.memcpy").operands([memref, staging]).build();
-    builder.op("memref.dealloc").operand(staging).build();
+    builder.deallocate(staging);
     memset.erase();
 }

@@ -26,17 +26,6 @@ use crate::kernels::Kernels;
 /// size of a buffer that is passed to a kernel covers all that the kernel may reach.
 const HOST_MEMORY: &str = "drykiln.host_memory";
 
-/// The first op that shows `module` to manage its own memory and kernels, if any does.
-pub fn first_handwritten_op<'c>(module: &Module<'c>) -> Option<Operation<'c>> {
-    // Frameworks leave an unused global, for a random seed, in programs on tensors.
-    let mut ops = module
-        .operation()
-        .walk()
-        .into_iter()
-        .filter(|op| !op.is("memref.global"));
-    ops.find(|op| matches!(op.dialect(), "gpu" | "memref") || op.is("vector.print"))
-}
-
 pub fn lower_launches(module: &mut Module<'_>, _target: &Target) -> Result<()> {
     host::check(module)?;
     module.run_pipeline("inline{default-pipeline=}")?;

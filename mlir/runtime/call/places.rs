@@ -1,100 +1,146 @@
-//! The table's functions for hand-written programs, which mix host memory with the device's.
+//! The table's functions for programs with host code of their own, which mix host memory with the
+//! device's.
 //!
-//! Host memory that a kernel is given is mirrored on the device for the length of the launch. So
-//! it works on every device, whether or not the program registered it.
+//! A mirrored buffer has a copy on each side, and moves only when the side that needs it is out of
+//! date. So data that only kernels use stays on the device, on any device.
 
-use std::{ops::Range, ptr, slice};
+use std::{ptr, slice};
 
-use drykiln_manifest::{
-    Kernel, Parameter,
-    abi::{self, Geometry, ON_DEVICE, Place, Status},
-};
+use drykiln_manifest::abi::{self, Memory, ON_DEVICE, Place, Status};
 
-use super::{Call, array, broken_contract, serve};
+use super::{Call, array, heap::Current, serve};
 use crate::{
-    device::{Address, Device, OFFSET_ALIGNMENT},
+    device::Address,
     error::{Error, Result},
 };
 
-fn device_address(place: Place) -> Option<Address> {
+pub(super) fn device_address(place: Place) -> Option<Address> {
     (place & ON_DEVICE != 0).then_some(place & !ON_DEVICE)
 }
 
-fn pointer(place: Place) -> *mut u8 {
+pub(super) fn pointer(place: Place) -> *mut u8 {
     ptr::with_exposed_provenance_mut(place as usize)
 }
 
-/// Host memory, and its copy on the device.
-struct Mirror {
-    host: Range<Place>,
-    device: Address,
-}
-
-impl Mirror {
-    /// # Safety
-    ///
-    /// The host's range must be readable, and stay unchanged while the slice is in use.
-    unsafe fn host_bytes(host: &Range<Place>) -> &[u8] {
-        // SAFETY: the caller vouches for the range.
-        unsafe { array(pointer(host.start), (host.end - host.start) as usize) }
-    }
-}
-
-/// Joins ranges that overlap, so that arguments that alias on the host do so on the device.
-fn merge(mut ranges: Vec<Range<Place>>) -> Vec<Range<Place>> {
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, joined| {
-        let overlaps = next.start < joined.end || next.start == joined.start;
-        if overlaps {
-            joined.end = joined.end.max(next.end);
-        }
-        overlaps
-    });
-    ranges
-}
-
 impl Call<'_> {
-    fn allocate_place(&mut self, bytes: u64, on_device: bool) -> Result<Place> {
-        if on_device {
+    fn allocate_place(&mut self, bytes: u64, memory: u64) -> Result<Place> {
+        if memory == Memory::Device as u64 {
             return Ok(self.allocate(bytes)? | ON_DEVICE);
         }
-        let full = |_| Error::Failed(format!("out of host memory: {bytes} bytes were asked for"));
-        self.host_heap.allocate(bytes).map_err(full)
+        Ok(self
+            .heap
+            .allocate(bytes, memory == Memory::Mirrored as u64)?
+            .start)
     }
 
     fn free_place(&mut self, place: Place) -> Result<()> {
-        match device_address(place) {
-            Some(address) if self.buffers.contains(&address) => self.free(address),
-            None if self.host_heap.holds(place) => {
-                self.host_heap.free(place);
-                Ok(())
-            }
-            _ => Err(Error::Failed(
-                "the program freed a buffer twice, or one that it had not allocated".into(),
-            )),
+        if let Some(address) = device_address(place).filter(|a| self.buffers.contains(a)) {
+            return self.free(address);
         }
+        let buffer = self.heap.free(place).ok_or_else(|| {
+            Error::Failed(
+                "the program freed a buffer twice, or one that it had not allocated".into(),
+            )
+        })?;
+        buffer
+            .mirror
+            .filter(|_| !buffer.is_lent)
+            .map_or(Ok(()), |mirror| self.free(mirror))
+    }
+
+    /// Brings the host's copy of the buffer around `place` up to date.
+    pub(super) fn claim(&mut self, place: Place, writes: bool) -> Result<()> {
+        let Some(buffer) = self.heap.mirrored(place) else {
+            return Ok(());
+        };
+        if let (Some(Current::Device), Some(mirror), 1..) =
+            (buffer.current, buffer.mirror, buffer.bytes)
+        {
+            // SAFETY: the heap owns these bytes, and host code waits while we use them.
+            let host =
+                unsafe { slice::from_raw_parts_mut(pointer(buffer.start), buffer.bytes as usize) };
+            self.state.device.read(mirror, host)?;
+            buffer.current = Some(Current::Both);
+        }
+        if writes {
+            buffer.current = Some(Current::Host);
+            if std::mem::take(&mut buffer.is_lent) {
+                buffer.mirror = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where a kernel finds the current contents of `place`, unless it is plain host memory.
+    pub(super) fn device_address_of(
+        &mut self,
+        place: Place,
+        writes: bool,
+    ) -> Result<Option<Address>> {
+        let Some(buffer) = self.heap.mirrored(place) else {
+            return Ok(device_address(place));
+        };
+        let mirror = match buffer.mirror {
+            Some(mirror) => mirror,
+            None => {
+                let mirror = self.state.allocate(buffer.bytes)?;
+                self.buffers.push(mirror);
+                *buffer.mirror.insert(mirror)
+            }
+        };
+        if buffer.current == Some(Current::Host) && buffer.bytes > 0 {
+            // SAFETY: as in `claim`.
+            let host = unsafe { array(pointer(buffer.start), buffer.bytes as usize) };
+            self.state.device.write(mirror, host)?;
+            buffer.current = Some(Current::Both);
+        }
+        if writes {
+            buffer.current = Some(Current::Device);
+        }
+        Ok(Some(mirror + (place - buffer.start)))
     }
 
     /// # Safety
     ///
     /// Each place must hold `bytes` bytes.
     unsafe fn copy(&mut self, to: Place, from: Place, bytes: usize) -> Result<()> {
-        if bytes == 0 {
+        if bytes == 0 || to == from {
             return Ok(());
         }
+        if self.heap.is_freed(to) || self.heap.is_freed(from) {
+            return Err(Error::Failed(
+                "use after free: a copy is given a freed buffer".into(),
+            ));
+        }
+        let source = self
+            .heap
+            .mirrored(from)
+            .map(|buffer| (buffer.start, buffer.current));
+        let stays_on_device = source.is_some_and(|(start, current)| {
+            current == Some(Current::Device)
+                && self.heap.mirrored(to).is_none_or(|b| b.start != start)
+        });
+        // What is about to be overwritten whole need not move first.
+        if let Some(buffer) = self.heap.mirrored(to).filter(|b| b.bytes == bytes as u64) {
+            buffer.current = Some(Current::Both);
+        }
+        let target = match stays_on_device {
+            true => self.device_address_of(to, true)?,
+            false => self.claim(to, true).map(|()| device_address(to))?,
+        };
+        let source = match stays_on_device {
+            true => self.device_address_of(from, false)?,
+            false => device_address(from),
+        };
         let device = &mut self.state.device;
         // SAFETY: the caller vouches for host memory, and host code waits while we use it.
         unsafe {
-            match (device_address(to), device_address(from)) {
+            match (target, source) {
                 (Some(to), None) => device.write(to, array(pointer(from), bytes)),
                 (None, Some(from)) => {
                     device.read(from, slice::from_raw_parts_mut(pointer(to), bytes))
                 }
-                (Some(to), Some(from)) => {
-                    let mut staging = vec![0; bytes];
-                    device.read(from, &mut staging)?;
-                    device.write(to, &staging)
-                }
+                (Some(to), Some(from)) => device.copy(to, from, bytes),
                 (None, None) => {
                     pointer(to).copy_from(pointer(from), bytes);
                     Ok(())
@@ -103,81 +149,45 @@ impl Call<'_> {
         }
     }
 
+    fn borrow(&mut self, address: Address, bytes: u64) -> Result<Place> {
+        let buffer = self.heap.allocate(bytes, true)?;
+        (buffer.mirror, buffer.is_lent) = (Some(address), true);
+        buffer.current = Some(Current::Device);
+        Ok(buffer.start)
+    }
+
     /// # Safety
     ///
-    /// Each buffer in host memory must be as long as its entry of `lengths` says.
-    unsafe fn launch_on_places(
-        &mut self,
-        index: usize,
-        geometry: &Geometry,
-        arguments: &[u64],
-        lengths: &[u64],
-    ) -> Result<()> {
-        let kernel = &self.variant.kernels[index];
-        let buffers =
-            || (0..arguments.len()).filter(|&at| kernel.parameters[at] == Parameter::Buffer);
-        let on_host = buffers().filter(|&at| device_address(arguments[at]).is_none());
-        let ranges = on_host.map(|at| arguments[at]..arguments[at].saturating_add(lengths[at]));
-        let mut mirrors = Vec::new();
-        for host in merge(ranges.collect()) {
-            // SAFETY: the caller vouches for each range, and so for a union of overlapping ones.
-            let device = self.state.upload(unsafe { Mirror::host_bytes(&host) })?;
-            self.buffers.push(device);
-            mirrors.push(Mirror { host, device });
-        }
-
-        let mut words = arguments.to_vec();
-        for at in buffers() {
-            let place = arguments[at];
-            let mirror = mirrors.iter().rfind(|mirror| mirror.host.start <= place);
-            let mirrored = mirror.map(|mirror| mirror.device + (place - mirror.host.start));
-            words[at] = device_address(place).or(mirrored).unwrap_or_default();
-            check_alignment(kernel, words[at])?;
-        }
-        let launched = self.launch(index, geometry, &words);
-        self.finish(launched)?;
-
-        for Mirror { host, device } in mirrors {
-            // SAFETY: as above.
-            let before = unsafe { Mirror::host_bytes(&host) };
-            let mut after = vec![0; before.len()];
-            if !after.is_empty() {
-                self.state.device.read(device, &mut after)?;
+    /// `place` must hold `bytes` bytes.
+    unsafe fn surrender(&mut self, place: Place, bytes: u64) -> Result<Address> {
+        let on_device = self.device_address_of(place, false)?;
+        let is_spare = |address: &Address| {
+            self.buffers.contains(address) && !self.heap.surrendered.contains(address)
+        };
+        let address = match on_device.filter(is_spare) {
+            Some(address) => address,
+            None => {
+                let address = self.allocate(bytes)?;
+                // SAFETY: the caller vouches for the one, and the other has just been allocated.
+                unsafe { self.copy(address | ON_DEVICE, place, bytes as usize)? };
+                address
             }
-            // A constant of the library is read-only, and must not be written even with itself.
-            if after != before {
-                // SAFETY: the program has written this memory, and `before` is no longer in use.
-                unsafe { pointer(host.start).copy_from(after.as_ptr(), after.len()) };
-            }
-            self.free(device)?;
-        }
-        Ok(())
+        };
+        self.heap.surrendered.push(address);
+        Ok(address)
     }
-}
-
-fn check_alignment(kernel: &Kernel, address: Address) -> Result<()> {
-    if kernel.vulkan.is_none() || address.is_multiple_of(OFFSET_ALIGNMENT) {
-        return Ok(());
-    }
-    Err(Error::Failed(format!(
-        "kernel `{}` is given a `memref.view` that starts {} bytes past a multiple of \
-         {OFFSET_ALIGNMENT}, which Vulkan cannot bind; use `memref.subview`",
-        kernel.name,
-        address % OFFSET_ALIGNMENT
-    )))
 }
 
 pub(super) unsafe extern "C" fn allocate_place(
     call: abi::Call,
     bytes: u64,
-    on_device: u64,
+    memory: u64,
     place: *mut Place,
 ) -> Status {
     // SAFETY: see `serve`; `place` is writable.
     unsafe {
         serve(call, |call| {
-            call.allocate_place(bytes, on_device != 0)
-                .map(|p| place.write(p))
+            call.allocate_place(bytes, memory).map(|p| place.write(p))
         })
     }
 }
@@ -197,31 +207,35 @@ pub(super) unsafe extern "C" fn copy(
     unsafe { serve(call, |call| call.copy(to, from, bytes as usize)) }
 }
 
-pub(super) unsafe extern "C" fn launch_on_places(
+pub(super) unsafe extern "C" fn claim(call: abi::Call, place: Place, writes: u64) -> Status {
+    // SAFETY: see `serve`.
+    unsafe { serve(call, |call| call.claim(place, writes != 0)) }
+}
+
+pub(super) unsafe extern "C" fn borrow(
     call: abi::Call,
-    index: u64,
-    geometry: *const Geometry,
-    arguments: *const u64,
+    address: u64,
+    bytes: u64,
+    place: *mut Place,
 ) -> Status {
-    // SAFETY: see `serve`; `geometry` is readable, and `arguments` has two words for each parameter.
+    // SAFETY: see `serve`; `place` is writable.
     unsafe {
         serve(call, |call| {
-            let kernel = call.variant.kernels.get(index as usize);
-            let kernel = kernel.ok_or_else(|| broken_contract("launched an unknown kernel"))?;
-            let count = kernel.parameters.len();
-            let (arguments, lengths) = array(arguments, 2 * count).split_at(count);
-            call.launch_on_places(index as usize, &*geometry, arguments, lengths)
+            call.borrow(address, bytes).map(|p| place.write(p))
         })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::merge;
-
-    #[test]
-    fn ranges_that_overlap_share_a_mirror() {
-        let ranges = vec![40..50, 0..0, 0..10, 10..20, 45..46, 15..30, 44..60, 30..30];
-        assert_eq!(merge(ranges), [0..10, 10..30, 30..30, 40..60]);
+pub(super) unsafe extern "C" fn surrender(
+    call: abi::Call,
+    place: Place,
+    bytes: u64,
+    address: *mut u64,
+) -> Status {
+    // SAFETY: see `serve`; `place` holds `bytes` bytes, and `address` is writable.
+    unsafe {
+        serve(call, |call| {
+            call.surrender(place, bytes).map(|a| address.write(a))
+        })
     }
 }

@@ -1,5 +1,6 @@
 // An affine nest with non-zero lower bounds and steps of 4 and 3; the inner
 // range is not a multiple of its step. Skipped elements keep -1.
+// KERNEL: main_kernel
 
 func.func @main() {
   %c0 = arith.constant 0 : index

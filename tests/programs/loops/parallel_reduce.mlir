@@ -1,5 +1,6 @@
 // A top-level scf.parallel with two reductions over more elements than one
 // block can hold. The sum starts from 1000, which must be counted once.
+// KERNEL: main_kernel
 
 func.func @main() {
   %c0 = arith.constant 0 : index

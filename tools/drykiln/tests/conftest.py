@@ -82,3 +82,23 @@ def drykiln(tmp_path, monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+TARGETS = {"sim": "sm_80", "vulkan": "vulkan"}
+
+
+@pytest.fixture(params=TARGETS)
+def device(request, drykiln):
+    drykiln.needs(TARGETS[request.param])
+    return request.param
+
+
+@pytest.fixture
+def sim(drykiln):
+    drykiln.needs("sm_80")
+    return "sim"
+
+
+@pytest.fixture
+def target(device):
+    return TARGETS[device]

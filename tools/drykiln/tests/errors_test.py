@@ -63,7 +63,7 @@ def test_a_foreign_dialect_gets_the_way_forward(drykiln, text, dialect, way):
     assert way in message and "allow-unregistered" not in message
 
 
-@pytest.mark.parametrize("ty", ["tensor<*xf32>", "memref<4xf32>", "tensor<4xi7>", "f128"])
+@pytest.mark.parametrize("ty", ["tensor<*xf32>", "memref<4xf32, 3>", "tensor<4xi7>", "f128"])
 def test_a_signature_that_cannot_be_called(drykiln, ty):
     message = drykiln.refusal(f"func.func @main(%a: f32, %b: {ty}) {{ return }}")
     assert f"error: argument 1 of entry `@main` has type `{ty}`" in message

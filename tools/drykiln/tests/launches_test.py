@@ -7,20 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-TARGETS = {"sim": "sm_80", "vulkan": "vulkan"}
-
-
-@pytest.fixture(params=TARGETS)
-def device(request, drykiln):
-    drykiln.needs(TARGETS[request.param])
-    return request.param
-
-
-@pytest.fixture
-def sim(drykiln):
-    drykiln.needs("sm_80")
-    return "sim"
-
 
 def program(body, top="", signature="()"):
     """`%cN` is the index N, and `LAUNCH(blocks, threads)` starts a launch along x."""
@@ -236,17 +222,6 @@ def test_all_reduce_gives_every_thread_the_total(drykiln, device, rng, threads):
     assert printed(drykiln, device, path) == f"{data.sum() * data.max()}\n" * threads
 
 
-def test_a_parallel_loop_on_the_host_gets_a_remark(drykiln, device):
-    path = program(
-        """
-        scf.parallel (%i) = (%c0) to (%c2) step (%c1) { vector.print %i : index }
-        LAUNCH(%c1, %c1) { gpu.terminator }"""
-    )
-    process = drykiln("run", path, "--device", device)
-    assert process.stdout == "0\n1\n"
-    assert process.stderr.startswith("remark: `scf.parallel` is outside any kernel")
-
-
 TOP = """
 func.func private @undefined() -> i32
 gpu.module @m {
@@ -270,7 +245,6 @@ FAULTS = {
     "call": """%m = memref.alloc() : memref<i32> LAUNCH(%c1, %c1) {
         %x = func.call @undefined() : () -> i32 memref.store %x, %m[] : memref<i32>
         gpu.terminator }""",
-    "tensors cannot be in one program with": "\n%t = tensor.empty() : tensor<4xf32>",
     "the host cannot reach memory from `gpu.alloc`": """%d = gpu.alloc () : memref<i32>
         memref.store %n, %d[] : memref<i32>""",
     "index 4 is out of range for a dimension of size 4": """%h = memref.alloc() : memref<4xi32>
@@ -294,9 +268,3 @@ def test_a_second_free_is_an_error(drykiln, device):
     free = "gpu.dealloc %d : memref<4xi32>"
     path = program(f" %d = gpu.alloc () : memref<4xi32> {free} {free}")
     assert "freed a buffer twice" in drykiln.error("run", path, "--device", device)
-
-
-def test_loops_alone_never_fall_back_to_the_host(drykiln, device):
-    Path("in.mlir").write_text("func.func @main() { %m = memref.alloc() : memref<4xf32> return }")
-    error = drykiln.error("run", "in.mlir", "--device", device)
-    assert "this program has no kernel" in error and "`--device cpu`" in error

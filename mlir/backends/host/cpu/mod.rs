@@ -22,15 +22,9 @@ pub fn lower_to_cpu(module: &mut Module<'_>, dump: &mut Dump<'_>) -> Result<()> 
     module.decompose_linalg()?;
     module.run_pipeline("linalg-generalize-named-ops")?;
     tensors::prepare(module.operation())?;
-    module.run_pipeline(
-        "convert-elementwise-to-linalg,convert-tensor-to-linalg,linalg-generalize-named-ops",
-    )?;
     dump.after("generalize", "mlir", || module.to_string());
 
-    module.run_pipeline(
-        "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops \
-         function-boundary-type-conversion=identity-layout-map}",
-    )?;
+    drykiln_ops::bufferize(module)?;
     ops::declare_require(module.operation());
     guards::guard_shapes(module.operation());
     memrefs::lower_expansions(module.operation())?;

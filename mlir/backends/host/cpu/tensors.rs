@@ -1,21 +1,14 @@
 //! What must change in a program on tensors before upstream can bufferize it.
 
-use std::collections::HashSet;
-
-use drykiln_ir::{
-    AffineExpr, Attribute, Block, Builder, FloatKind, Operation, Result, Type, Value,
-};
-use drykiln_ops::{Build, signature};
+use drykiln_ir::{Attribute, Block, Builder, FloatKind, Operation, Result, Type};
+use drykiln_ops::{Build, fresh_copy, is_public, set_signature, signature};
 
 pub(super) fn prepare(module: Operation<'_>) -> Result<()> {
     for op in module.walk() {
         match op.name() {
-            "func.func" if op.region(0).entry().is_some() => follow_calling_convention(op),
+            "func.func" if is_public(op) => return_fresh_buffers(op),
             "arith.constant" => unpack_splat(op),
-            "linalg.generic" => {
-                keep_unwritten_elements(op);
-                widen_sums(op);
-            }
+            "linalg.generic" => widen_sums(op),
             "tensor.bitcast" | "builtin.unrealized_conversion_cast" => cast_elementwise(op),
             _ if op.dialect() == "gpu" => {
                 let message = format!("`{}` cannot run on the cpu device", op.name());
@@ -29,54 +22,23 @@ pub(super) fn prepare(module: Operation<'_>) -> Result<()> {
     Ok(())
 }
 
-/// An entry may not write its arguments, and returns each result in a buffer of its own.
-fn follow_calling_convention(function: Operation<'_>) {
-    let visibility = function.attribute("sym_visibility");
-    if visibility
-        .and_then(Attribute::as_str)
-        .is_some_and(|text| text != "public")
-    {
-        return;
-    }
-    let context = function.context();
-    let (inputs, results) = signature(function);
-    let read_only = ("bufferization.writable", Attribute::bool(context, false));
-    let attributes =
-        |ty: &Type| Attribute::dictionary(context, ty.is_tensor().then_some(read_only));
-    function.set_attribute(
-        "arg_attrs",
-        Attribute::array(context, inputs.iter().map(attributes)),
-    );
-
+/// An entry returns each result in a buffer of its own. Its memrefs are such buffers already.
+fn return_fresh_buffers<'c>(function: Operation<'c>) {
+    let as_buffer = |ty: Type<'c>| ty.shape().map_or_else(|| Type::tensor(&[], ty), |_| ty);
     for exit in function.children().filter(|op| op.is("func.return")) {
-        for (position, value) in exit.operands().into_iter().enumerate() {
-            exit.set_operand(position, fresh_copy(Builder::before(exit), value));
+        let builder = Builder::before(exit);
+        for (position, mut value) in exit.operands().into_iter().enumerate() {
+            if value.ty().shape().is_none() {
+                value = builder.unary("tensor.from_elements", value, as_buffer(value.ty()));
+            }
+            if value.ty().is_tensor() {
+                exit.set_operand(position, fresh_copy(builder, value));
+            }
         }
     }
-    let results: Vec<_> = results.into_iter().map(as_tensor).collect();
-    let ty = Type::function(context, &inputs, &results);
-    function.set_attribute("function_type", Attribute::of_type(ty));
-}
-
-fn as_tensor(ty: Type<'_>) -> Type<'_> {
-    if ty.is_tensor() {
-        ty
-    } else {
-        Type::tensor(&[], ty)
-    }
-}
-
-fn fresh_copy<'c>(builder: Builder<'c>, mut value: Value<'c>) -> Value<'c> {
-    let ty = as_tensor(value.ty());
-    if ty != value.ty() {
-        value = builder.unary("tensor.from_elements", value, ty);
-    }
-    let copy = builder.op("bufferization.alloc_tensor");
-    copy.segment([])
-        .segment([value])
-        .segment([])
-        .result(ty)
-        .value()
+    let (inputs, results) = signature(function);
+    let results: Vec<_> = results.into_iter().map(as_buffer).collect();
+    set_signature(function, &inputs, &results);
 }
 
 /// Upstream would store every element of a splat in the library.
@@ -92,31 +54,6 @@ fn unpack_splat(constant: Operation<'_>) {
     {
         let builder = Builder::before(constant);
         constant.replace_with(&[builder.unary("tensor.splat", builder.constant(element), ty)]);
-    }
-}
-
-/// Upstream takes an output that the body never reads to be overwritten whole, and drops its
-/// initial value. That is wrong where the loops skip elements, or may run no times.
-fn keep_unwritten_elements(generic: Operation<'_>) {
-    let maps = generic
-        .attribute("indexing_maps")
-        .and_then(Attribute::as_array);
-    let maps = maps
-        .into_iter()
-        .flatten()
-        .filter_map(Attribute::as_affine_map);
-    let first_output = generic.operand_count() - generic.result_count();
-    for (position, map) in maps.enumerate().skip(first_output) {
-        let loops: HashSet<_> = map
-            .results
-            .iter()
-            .filter_map(AffineExpr::as_dimension)
-            .collect();
-        let is_permutation = loops.len() == map.dimensions && loops.len() == map.results.len();
-        if !is_permutation && !generic.body().argument(position).has_uses() {
-            let copy = fresh_copy(Builder::before(generic), generic.operand(position));
-            generic.set_operand(position, copy);
-        }
     }
 }
 

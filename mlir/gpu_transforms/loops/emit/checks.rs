@@ -1,0 +1,48 @@
+//! Keeps in a kernel the checks that the host would have made, unless they are proved to pass.
+
+use drykiln_ir::{Builder, Operation};
+use drykiln_ops::{Build, Is, constant};
+
+use crate::{
+    analysis::access::Access,
+    range::{Loop, is_division},
+};
+
+/// A thread may run on after a failed assertion, so each faulty operand is replaced too.
+pub fn insert(outer: Loop<'_>) {
+    let accesses = Access::all_in(outer.0).into_iter();
+    let unproved: Vec<_> = accesses
+        .map(|access| (access, access.unproved_axes()))
+        .collect();
+    for (access, axes) in unproved {
+        let (Some(first), false) = (access.first_index(), axes.is_empty()) else {
+            continue;
+        };
+        let builder = Builder::before(access.op);
+        let sizes = builder.sizes(access.memref);
+        for axis in axes {
+            let index = access.op.operand(first + axis);
+            let is_within = builder.compare(index, Is::Below, sizes[axis]);
+            builder.assert(
+                is_within,
+                &format!("an index is out of range in dimension {axis}"),
+            );
+            let safe = builder.select(is_within, index, builder.index(0));
+            access.op.set_operand(first + axis, safe);
+        }
+    }
+    let may_fail = |op: &Operation| {
+        is_division(*op)
+            && !op.operand(1).ty().is_vector()
+            && constant(op.operand(1)).is_none_or(|n| n == 0)
+    };
+    for division in outer.0.walk().into_iter().filter(may_fail) {
+        let (builder, divisor) = (Builder::before(division), division.operand(1));
+        let is_defined = builder.compare(divisor, Is::NotEqual, builder.int(divisor.ty(), 0));
+        builder.assert(is_defined, "integer division by zero");
+        division.set_operand(
+            1,
+            builder.select(is_defined, divisor, builder.int(divisor.ty(), 1)),
+        );
+    }
+}

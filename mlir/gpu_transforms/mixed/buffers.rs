@@ -1,0 +1,167 @@
+//! Between the tensors of a program and its memrefs.
+
+use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
+use drykiln_ops::{
+    Build, is_declaration,
+    memory::{self, linalg_input_count},
+    signature,
+};
+
+use crate::fusible::{has_plain_body, has_plain_outputs, is_at_host_level, is_scalar};
+
+fn is_any_tensor(ty: Type<'_>) -> bool {
+    ty.is_tensor() || ty.element() != ty && ty.to_string().starts_with("tensor<*")
+}
+
+pub(crate) fn has_tensors(top: Operation<'_>) -> bool {
+    top.walk().into_iter().any(|op| {
+        let results = op.results().into_iter().map(Value::ty);
+        results.chain(signature(op).0).any(is_any_tensor)
+    })
+}
+
+/// A tensor with the elements of `memref`, which must not change while the tensor is in use.
+pub(crate) fn to_tensor<'c>(
+    builder: Builder<'c>,
+    memref: Value<'c>,
+    is_writable: bool,
+) -> Value<'c> {
+    let (ty, unit) = (memref.ty(), Attribute::unit(builder.context()));
+    let op = builder.op("bufferization.to_tensor").operand(memref);
+    let op = op
+        .attribute("restrict", unit)
+        .attributes(is_writable.then_some(("writable", unit)));
+    op.result(Type::tensor(&ty.shape().unwrap_or_default(), ty.element()))
+        .value()
+}
+
+/// Rewrites what upstream's bufferization, or the host backend, would refuse.
+pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
+    let context = module.context();
+    let mut reallocates = false;
+    for op in module.operation().walk() {
+        match op.name() {
+            "bufferization.to_tensor"
+                if op.attribute("restrict").is_none() && op.operand(0).ty().is_memref() =>
+            {
+                let builder = Builder::before(op);
+                op.replace_with(&[to_tensor(builder, builder.duplicate(op.operand(0)), true)]);
+            }
+            // The runtime frees it, and so need not know whether it is a buffer of its own.
+            "bufferization.dealloc_tensor" => op.erase(),
+            "memref.realloc" => reallocates = true,
+            // All functions that are supplied only read their arguments.
+            "func.func" if is_declaration(op) && signature(op).0.into_iter().any(is_any_tensor) => {
+                let reads = ("bufferization.access", Attribute::string(context, "read"));
+                let inputs = signature(op).0.into_iter();
+                let each = inputs
+                    .map(|ty| Attribute::dictionary(context, is_any_tensor(ty).then_some(reads)));
+                op.set_attribute("arg_attrs", Attribute::array(context, each));
+            }
+            _ => {}
+        }
+    }
+    if reallocates {
+        module.run_pipeline("expand-realloc")?;
+    }
+    Ok(())
+}
+
+/// Restates on tensors each linalg op on memrefs that reduces, so that it gets a scheduled kernel.
+pub(crate) fn lift_reductions(top: Operation<'_>) {
+    for op in top.walk() {
+        let iterators = op.attribute("iterator_types").map(|list| list.to_string());
+        let reduces =
+            op.is("linalg.generic") && iterators.is_some_and(|list| list.contains("reduction"));
+        if !reduces || op.result_count() > 0 || !is_at_host_level(op) {
+            continue;
+        }
+        match can_lift(op) {
+            true => lift(op),
+            false => op.remark("this op's reduction runs in order: its operands may overlap, or its types, maps or body are unusual"),
+        }
+    }
+}
+
+fn can_lift(generic: Operation<'_>) -> bool {
+    let operands = generic.operands();
+    let is_plain = |ty: Type| {
+        is_scalar(ty) || ty.is_memref() && ty.memory_space().is_none() && is_scalar(ty.element())
+    };
+    let overlaps_earlier = |output: usize| {
+        let mut earlier = operands[..output]
+            .iter()
+            .filter(|other| other.ty().is_memref());
+        earlier.any(|&other| memory::may_alias(operands[output], other))
+    };
+    operands.iter().all(|operand| is_plain(operand.ty()))
+        && has_plain_outputs(generic)
+        && has_plain_body(generic)
+        && !(linalg_input_count(generic)..operands.len()).any(overlaps_earlier)
+}
+
+fn lift<'c>(generic: Operation<'c>) {
+    let (builder, memrefs) = (Builder::before(generic), generic.operands());
+    let lifted = |&value: &Value<'c>| {
+        if value.ty().is_memref() {
+            to_tensor(builder, value, false)
+        } else {
+            value
+        }
+    };
+    let tensors: Vec<_> = memrefs.iter().map(lifted).collect();
+    let first_output = linalg_input_count(generic);
+    let types = tensors[first_output..].iter().map(|output| output.ty());
+    let op = builder
+        .op("linalg.generic")
+        .attributes(generic.attributes())
+        .results(types);
+    let op = op
+        .operands(tensors.iter().copied())
+        .region(generic.body())
+        .build();
+    for (result, &output) in op.results().into_iter().zip(&memrefs[first_output..]) {
+        let store = builder.op("bufferization.materialize_in_destination");
+        let store = store.attribute("writable", Attribute::unit(builder.context()));
+        store.operands([result, output]).build();
+    }
+    generic.erase();
+}
+
+pub(crate) fn bufferize(module: &mut Module<'_>) -> Result<()> {
+    let (top, unit) = (module.operation(), Attribute::unit(module.context()));
+    let is_own = |memref: Value| {
+        let source = memref.defining_op();
+        source.is_some_and(|op| op.is("memref.alloc") || op.is("gpu.alloc"))
+    };
+    let (mut frees_only_its_own, ops) = (true, top.walk());
+    let is_free = |op: &Operation| op.is("memref.dealloc") || op.is("gpu.dealloc");
+    for op in ops.into_iter().filter(is_free) {
+        let origins = memory::origins(op.operand(op.operand_count() - 1));
+        frees_only_its_own &= origins.iter().copied().all(is_own);
+        let sources = origins
+            .into_iter()
+            .filter(|&origin| is_own(origin))
+            .filter_map(Value::defining_op);
+        sources
+            .chain([op])
+            .for_each(|op| op.set_attribute("bufferization.manual_deallocation", unit));
+    }
+    drykiln_ops::bufferize(module)?;
+    // This removes the copy of each slice that was updated in place.
+    module.run_pipeline("cse,canonicalize,cse,canonicalize")?;
+
+    let in_loop = |op: Operation| {
+        op.ancestors()
+            .any(|outer| outer.is("scf.for") || outer.is("scf.while"))
+    };
+    let mut allocations = top
+        .walk()
+        .into_iter()
+        .filter(|&op| memory::is_allocation(op));
+    if frees_only_its_own && allocations.any(in_loop) {
+        // Upstream declines some control flow. The buffers then last until the call ends.
+        let _ = module.run_pipeline("buffer-deallocation-pipeline");
+    }
+    module.run_pipeline("convert-bufferization-to-memref,canonicalize")
+}

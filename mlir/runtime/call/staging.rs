@@ -1,0 +1,213 @@
+//! Launches whose buffers are places.
+//!
+//! Host memory that has no mirror is copied to the device for the length of the launch.
+
+use std::ops::Range;
+
+use drykiln_manifest::{
+    Kernel, Parameter,
+    abi::{self, CONSTANT, Geometry, Place, READ_ONLY, Status},
+};
+
+use super::{
+    Call, array, broken_contract,
+    places::{device_address, pointer},
+    serve,
+};
+use crate::{
+    device::{Address, OFFSET_ALIGNMENT},
+    error::{Error, Result},
+};
+
+/// A buffer that a launch is given.
+struct Argument {
+    position: usize,
+    range: Range<Place>,
+    writes: bool,
+    is_constant: bool,
+}
+
+/// # Safety
+///
+/// The range must be readable, and stay unchanged while the slice is in use.
+unsafe fn host_bytes(range: &Range<Place>) -> &[u8] {
+    // SAFETY: the caller vouches for the range.
+    unsafe { array(pointer(range.start), (range.end - range.start) as usize) }
+}
+
+/// Joins ranges that overlap, so that arguments that alias on the host do so on the device.
+fn merge(mut ranges: Vec<Range<Place>>) -> Vec<Range<Place>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, joined| {
+        let overlaps = next.start < joined.end || next.start == joined.start;
+        if overlaps {
+            joined.end = joined.end.max(next.end);
+        }
+        overlaps
+    });
+    ranges
+}
+
+impl Call<'_> {
+    /// # Safety
+    ///
+    /// Each buffer in host memory must be as long as its entry of `lengths` says.
+    unsafe fn launch_on_places(
+        &mut self,
+        index: usize,
+        geometry: &Geometry,
+        arguments: &[u64],
+        lengths: &[u64],
+    ) -> Result<()> {
+        if geometry.grid.contains(&0) {
+            return Ok(());
+        }
+        let kernel = &self.variant.kernels[index];
+        let positions =
+            (0..arguments.len()).filter(|&at| kernel.parameters[at] == Parameter::Buffer);
+        let describe = |position: usize| {
+            let (place, length) = (arguments[position], lengths[position]);
+            Argument {
+                position,
+                range: place..place.saturating_add(length & !(READ_ONLY | CONSTANT)),
+                writes: length & READ_ONLY == 0,
+                is_constant: length & CONSTANT != 0,
+            }
+        };
+        let buffers: Vec<_> = positions.map(describe).collect();
+        // Staging moves a view that the kernel could not take to the start of a buffer.
+        let can_use_mirrors = buffers.iter().all(|buffer| {
+            let place = buffer.range.start;
+            self.heap.mirrored(place).is_none() || place.is_multiple_of(alignment(kernel))
+        });
+
+        let (mut words, mut staged) = (arguments.to_vec(), Vec::new());
+        for buffer in &buffers {
+            let place = buffer.range.start;
+            let address = if self.heap.is_freed(place) {
+                Some(self.dangling_address(kernel, buffer)?)
+            } else if buffer.is_constant {
+                // SAFETY: the caller vouches for the range.
+                Some(self.constant(unsafe { host_bytes(&buffer.range) })?)
+            } else if can_use_mirrors {
+                self.device_address_of(place, buffer.writes)?
+            } else {
+                self.claim(place, buffer.writes)?;
+                device_address(place)
+            };
+            match address {
+                Some(address) => words[buffer.position] = address,
+                None => staged.push(buffer),
+            }
+        }
+        let mut copies = Vec::new();
+        for range in merge(staged.iter().map(|buffer| buffer.range.clone()).collect()) {
+            // SAFETY: the caller vouches for each range, and so for a union of overlapping ones.
+            let copy = self.state.upload(unsafe { host_bytes(&range) })?;
+            self.buffers.push(copy);
+            let mut is_written = false;
+            for buffer in staged
+                .iter()
+                .filter(|buffer| buffer.range.start >= range.start)
+            {
+                words[buffer.position] = copy + (buffer.range.start - range.start);
+                is_written |= buffer.writes && buffer.range.start < range.end;
+            }
+            copies.push((range, copy, is_written));
+        }
+        buffers
+            .iter()
+            .try_for_each(|buffer| check_alignment(kernel, words[buffer.position]))?;
+        let launched = self.launch(index, geometry, &words);
+        self.finish(launched)?;
+
+        for (range, copy, is_written) in copies {
+            if is_written {
+                // SAFETY: as above.
+                unsafe { self.copy_back(&range, copy)? };
+            }
+            self.free(copy)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `range` must be readable, and writable if the kernel has changed its copy.
+    unsafe fn copy_back(&mut self, range: &Range<Place>, copy: Address) -> Result<()> {
+        // SAFETY: the caller vouches for the range.
+        let before = unsafe { host_bytes(range) };
+        let mut after = vec![0; before.len()];
+        self.state.device.read(copy, &mut after)?;
+        // A constant of the library is read-only, and must not be written even with itself.
+        if after != before {
+            // SAFETY: the program has written this memory, and `before` is no longer in use.
+            unsafe { pointer(range.start).copy_from(after.as_ptr(), after.len()) };
+        }
+        Ok(())
+    }
+
+    /// For a buffer that has been freed. A device that never reuses an address reports the access.
+    fn dangling_address(&mut self, kernel: &Kernel, buffer: &Argument) -> Result<Address> {
+        if self.state.device.recycles_buffers() {
+            let place = kernel.sources.first().map(|source| format!("{source}: "));
+            return Err(Error::Failed(format!(
+                "{}use after free: kernel `{}` is given a buffer that has been freed",
+                place.unwrap_or_default(),
+                kernel.name
+            )));
+        }
+        let address = self.allocate(buffer.range.end - buffer.range.start)?;
+        self.free(address).map(|()| address)
+    }
+}
+
+/// What a kernel may assume of the address of a buffer. Scheduled kernels use 16-byte accesses.
+fn alignment(kernel: &Kernel) -> u64 {
+    match (&kernel.vulkan, kernel.schedule.is_empty()) {
+        (Some(_), _) => OFFSET_ALIGNMENT,
+        (None, false) => 16,
+        (None, true) => 1,
+    }
+}
+
+fn check_alignment(kernel: &Kernel, address: Address) -> Result<()> {
+    if kernel.vulkan.is_none() || address.is_multiple_of(OFFSET_ALIGNMENT) {
+        return Ok(());
+    }
+    Err(Error::Failed(format!(
+        "kernel `{}` is given a `memref.view` that starts {} bytes past a multiple of \
+         {OFFSET_ALIGNMENT}, which Vulkan cannot bind; use `memref.subview`",
+        kernel.name,
+        address % OFFSET_ALIGNMENT
+    )))
+}
+
+pub(super) unsafe extern "C" fn launch_on_places(
+    call: abi::Call,
+    index: u64,
+    geometry: *const Geometry,
+    arguments: *const u64,
+) -> Status {
+    // SAFETY: see `serve`; `geometry` is readable, and `arguments` has two words for each parameter.
+    unsafe {
+        serve(call, |call| {
+            let kernel = call.variant.kernels.get(index as usize);
+            let kernel = kernel.ok_or_else(|| broken_contract("launched an unknown kernel"))?;
+            let count = kernel.parameters.len();
+            let (arguments, lengths) = array(arguments, 2 * count).split_at(count);
+            call.launch_on_places(index as usize, &*geometry, arguments, lengths)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::merge;
+
+    #[test]
+    fn ranges_that_overlap_share_a_mirror() {
+        let ranges = vec![40..50, 0..0, 0..10, 10..20, 45..46, 15..30, 44..60, 30..30];
+        assert_eq!(merge(ranges), [0..10, 10..30, 30..30, 40..60]);
+    }
+}
