@@ -3,135 +3,126 @@
 //! Upstream's lowering has several threads store different values to one word when the number of
 //! warps is not a power of two, and it assumes subgroups of 32.
 
-use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
+use std::collections::HashMap;
 
-use crate::build::{Build, signature};
+use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
+use drykiln_ops::{Build, Is, inline_before, signature};
 
 /// The most threads in a block, on every target.
 const LARGEST_BLOCK: i64 = 1024;
 
-/// The case of `arith.cmpi` for an unsigned "less than".
-const BELOW: i64 = 6;
-
 pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
-    let (builder, context, ty) = (Builder::before(op), op.context(), op.result(0).ty());
-    let is_kernel = |outer: &Operation| outer.attribute("gpu.kernel").is_some();
-    let kernel = op.ancestors().find(is_kernel);
-    let kernel = kernel.ok_or_else(|| {
-        op.error("`gpu.all_reduce` must be in a kernel, or in a function that can be inlined")
-    })?;
-    let block = kernel
-        .attribute("known_block_size")
-        .and_then(Attribute::as_ints);
-    let room = block.map_or(LARGEST_BLOCK, |block| {
-        block
-            .into_iter()
-            .fold(1, i64::saturating_mul)
-            .clamp(1, LARGEST_BLOCK)
-    });
-    let slots = add_shared_buffer(kernel, room, ty)?;
+    let (builder, context) = (Builder::before(op), op.context());
+    let slots = shared_slots(op)?;
+    let room = slots.ty().element_count().unwrap_or(LARGEST_BLOCK);
 
     let (mut thread, mut threads) = (builder.index(0), builder.index(1));
     for axis in ["z", "y", "x"] {
         let axis = Attribute::parse(context, &format!("#gpu<dim {axis}>"))?;
         let [id, size] = ["gpu.thread_id", "gpu.block_dim"].map(|name| {
-            builder
-                .op(name)
-                .attribute("dimension", axis)
-                .result(thread.ty())
-                .value()
+            let op = builder.op(name).attribute("dimension", axis);
+            op.result(thread.ty()).value()
         });
         thread = builder.binary("arith.addi", builder.binary("arith.muli", thread, size), id);
         threads = builder.binary("arith.muli", threads, size);
     }
     let barrier = || builder.op("gpu.barrier").build();
-    builder
-        .op("memref.store")
-        .operands([op.operand(0), slots, thread])
-        .build();
+    builder.store(op.operand(0), slots, &[thread]);
     barrier();
     for level in (0..room.cast_unsigned().next_power_of_two().ilog2()).rev() {
         let other = builder.binary("arith.addi", thread, builder.index(1 << level));
         let limit = builder.binary("arith.minui", threads, builder.index(2 << level));
-        let test = builder
-            .op("arith.cmpi")
-            .attribute("predicate", Attribute::i64(context, BELOW));
-        let takes_part = test
-            .operands([other, limit])
-            .result(Type::int(context, 1))
-            .value();
-
-        let inside = Builder::at_end(Block::new(op.location(), &[]), op.location());
-        let pair = [thread, other].map(|at| {
-            inside
-                .op("memref.load")
-                .operands([slots, at])
-                .result(ty)
-                .value()
+        builder.if_then(builder.compare(other, Is::Below, limit), &[], |inside| {
+            let pair = [thread, other].map(|at| inside.load(slots, &[at]));
+            inside.store(combine(inside, op, pair), slots, &[thread]);
+            Vec::new()
         });
-        let combined = combine(inside, op, pair)?;
-        inside
-            .op("memref.store")
-            .operands([combined, slots, thread])
-            .build();
-        inside.op("scf.yield").build();
-        builder
-            .op("scf.if")
-            .operand(takes_part)
-            .region(inside.block())
-            .empty_region()
-            .build();
         barrier();
     }
-    let total = builder
-        .op("memref.load")
-        .operands([slots, builder.index(0)])
-        .result(ty)
-        .value();
+    let total = builder.load(slots, &[builder.index(0)]);
     // In a loop, the next round must not overwrite the total before every thread has it.
     barrier();
     op.replace_with(&[total]);
     Ok(())
 }
 
-fn add_shared_buffer<'c>(
-    kernel: Operation<'c>,
-    length: i64,
-    element: Type<'c>,
-) -> Result<Value<'c>> {
-    let context = kernel.context();
+/// Shared memory with room for each thread's value.
+fn shared_slots(op: Operation<'_>) -> Result<Value<'_>> {
+    let (context, element) = (op.context(), op.result(0).ty());
     let space = Attribute::parse(context, "#gpu.address_space<workgroup>")?;
-    let count = kernel
-        .attribute("workgroup_attributions")
-        .and_then(Attribute::as_int)
-        .unwrap_or(0);
+    let slots = |length| Type::memref(&[Some(length)], element, Some(space));
+    let is_kernel = |outer: &Operation| outer.attribute("gpu.kernel").is_some();
+    let Some(kernel) = op.ancestors().find(is_kernel) else {
+        return Ok(global(op, slots(LARGEST_BLOCK)));
+    };
+    let block = kernel
+        .attribute("known_block_size")
+        .and_then(Attribute::as_ints);
+    let room = block.map_or(LARGEST_BLOCK, |block| {
+        block.into_iter().fold(1, i64::saturating_mul)
+    });
+    let count = kernel.attribute("workgroup_attributions");
+    let count = count.and_then(Attribute::as_int).unwrap_or(0);
     kernel.set_attribute("workgroup_attributions", Attribute::i64(context, count + 1));
     let position = signature(kernel).0.len() + count as usize;
-    let ty = Type::memref(&[Some(length)], element, Some(space));
-    Ok(kernel
-        .body()
-        .insert_argument(position, ty, kernel.location()))
+    let ty = slots(room.clamp(1, LARGEST_BLOCK));
+    Ok((kernel.body()).insert_argument(position, ty, kernel.location()))
+}
+
+/// A function has no shared memory of its own. All that reduce one type use one global.
+fn global<'c>(op: Operation<'c>, ty: Type<'c>) -> Value<'c> {
+    // No name that a program gave starts with an underscore any more.
+    let (context, name) = (op.context(), format!("_all_reduce_{}", ty.element()));
+    let module = op.ancestors().find(|outer| outer.is("gpu.module"));
+    if let Some(module) = module.filter(|module| module.lookup(&name).is_none()) {
+        (Builder::at_start(module.body(), op.location()).op("memref.global"))
+            .attribute("sym_name", Attribute::string(context, &name))
+            .attribute("sym_visibility", Attribute::string(context, "private"))
+            .attribute("type", Attribute::of_type(ty))
+            .attribute("initial_value", Attribute::unit(context))
+            .build();
+    }
+    let get = Builder::before(op).op("memref.get_global").result(ty);
+    get.attribute("name", Attribute::symbol(context, &name))
+        .value()
+}
+
+/// Runs a copy of the body of `op`.
+fn apply_body<'c>(builder: Builder<'c>, op: Operation<'c>, pair: [Value<'c>; 2]) -> Value<'c> {
+    let copy = builder.clone_op(op, &mut HashMap::new());
+    let blocks = copy.region(0).blocks();
+    let result = if let [only] = blocks[..] {
+        inline_before(builder, only, &pair)[0]
+    } else {
+        for end in copy.children().filter(|end| end.is("gpu.yield")) {
+            (Builder::before(end)
+                .op("scf.yield")
+                .operands(end.operands()))
+            .build();
+            end.erase();
+        }
+        let entry = builder.detached(&[]);
+        entry
+            .op("cf.br")
+            .operands(pair)
+            .successor(blocks[0])
+            .build();
+        let region = builder.op("scf.execute_region").result(pair[0].ty());
+        region
+            .region_of([entry.block()].into_iter().chain(blocks))
+            .value()
+    };
+    copy.erase();
+    result
 }
 
 fn combine<'c>(
     builder: Builder<'c>,
     op: Operation<'c>,
     [left, right]: [Value<'c>; 2],
-) -> Result<Value<'c>> {
+) -> Value<'c> {
     let Some(named) = op.attribute("op") else {
-        let [body] = op.region(0).blocks()[..] else {
-            return Err(op.error("the body of `gpu.all_reduce` must be a single block"));
-        };
-        let mut values = body.arguments().into_iter().zip([left, right]).collect();
-        let copies: Vec<_> = body
-            .operations()
-            .into_iter()
-            .map(|op| builder.clone_op(op, &mut values))
-            .collect();
-        let yielded = copies[copies.len() - 1];
-        let result = yielded.operand(0);
-        yielded.erase();
-        return Ok(result);
+        return apply_body(builder, op, [left, right]);
     };
     let text = named.to_string();
     let kind = text
@@ -144,5 +135,5 @@ fn combine<'c>(
         "add" | "mul" | "and" | "or" | "xor" => "i",
         _ => "",
     };
-    Ok(builder.binary(&format!("arith.{kind}{suffix}"), left, right))
+    builder.binary(&format!("arith.{kind}{suffix}"), left, right)
 }

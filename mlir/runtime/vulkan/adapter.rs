@@ -16,6 +16,9 @@ pub(super) struct Adapter {
     pub queue_family: u32,
     pub name: String,
     pub is_lavapipe: bool,
+    /// Whether hand-written kernels are kept inside their buffers. A driver on the CPU would let
+    /// a stray store overwrite this process.
+    pub confines_kernels: bool,
     pub has_full_subgroups: bool,
     pub capabilities: Capabilities,
     pub limits: vk::PhysicalDeviceLimits,
@@ -77,12 +80,23 @@ impl Adapter {
         if has_full_subgroups {
             info = info.push_next(&mut features_13);
         }
-        let extensions = [ash::khr::cooperative_matrix::NAME.as_ptr()];
+        let mut extensions = Vec::new();
         let mut matrix_features =
             vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
         if has_matrices {
-            info = (info.enabled_extension_names(&extensions)).push_next(&mut matrix_features);
+            extensions.push(ash::khr::cooperative_matrix::NAME.as_ptr());
+            info = info.push_next(&mut matrix_features);
         }
+        let is_lavapipe = properties_12.driver_id == vk::DriverId::MESA_LLVMPIPE;
+        let robustness = ash::ext::pipeline_robustness::NAME;
+        let confines_kernels = is_lavapipe && instance.has_extension(physical, robustness);
+        let mut robustness_features =
+            vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default().pipeline_robustness(true);
+        if confines_kernels {
+            extensions.push(robustness.as_ptr());
+            info = info.push_next(&mut robustness_features);
+        }
+        let info = info.enabled_extension_names(&extensions);
         // SAFETY: `info` asks only for what the device offers.
         let device =
             unsafe { api.create_device(physical, &info, None) }.doing("open the device")?;
@@ -91,7 +105,8 @@ impl Adapter {
             device,
             queue_family,
             name: name.to_string_lossy().into_owned(),
-            is_lavapipe: properties_12.driver_id == vk::DriverId::MESA_LLVMPIPE,
+            is_lavapipe,
+            confines_kernels,
             has_full_subgroups,
             capabilities,
             limits: properties.limits,

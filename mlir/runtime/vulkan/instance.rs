@@ -1,6 +1,6 @@
 //! Finds a Vulkan device: a GPU of the system's, or else the lavapipe that ships with drykiln.
 
-use std::{env, fs, mem::ManuallyDrop, path::Path};
+use std::{env, ffi::CStr, fs, mem::ManuallyDrop, path::Path};
 
 use ash::vk::{self, PhysicalDeviceType as Kind};
 
@@ -107,6 +107,12 @@ impl Instance {
                 result => result.doing("start")?,
             };
         Ok(Self { handle, entry })
+    }
+
+    pub fn has_extension(&self, device: vk::PhysicalDevice, name: &CStr) -> bool {
+        // SAFETY: the device is of this instance.
+        let all = unsafe { self.handle.enumerate_device_extension_properties(device) };
+        (all.iter().flatten()).any(|extension| extension.extension_name_as_c_str() == Ok(name))
     }
 
     /// The best device, and its first queue family that can compute.

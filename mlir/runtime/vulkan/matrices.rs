@@ -20,13 +20,9 @@ impl Matrices {
     /// `None` unless the device, which is of Vulkan 1.3, has all that kernels with matrices need.
     pub fn find(instance: &Instance, physical: vk::PhysicalDevice) -> Option<Self> {
         let api = &instance.handle;
-        // SAFETY: the device is of this instance.
-        let extensions = unsafe { api.enumerate_device_extension_properties(physical) }.ok()?;
-        let mut names = extensions.iter().map(|it| it.extension_name_as_c_str());
-        if !names.any(|name| name == Ok(ash::khr::cooperative_matrix::NAME)) {
+        if !instance.has_extension(physical, ash::khr::cooperative_matrix::NAME) {
             return None;
         }
-
         let mut matrix = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default();
         let mut model = vk::PhysicalDeviceVulkanMemoryModelFeatures::default();
         let features = vk::PhysicalDeviceFeatures2::default();

@@ -107,9 +107,14 @@ impl Pipeline {
             pinned.required_subgroup_size = size;
             stage = stage.push_next(&mut pinned);
         }
-        let info = vk::ComputePipelineCreateInfo::default()
+        let mut info = vk::ComputePipelineCreateInfo::default()
             .stage(stage)
             .layout(self.layout);
+        let mut confined = vk::PipelineRobustnessCreateInfoEXT::default()
+            .storage_buffers(vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS);
+        if self.adapter.confines_kernels && kernel.schedule.is_empty() {
+            info = info.push_next(&mut confined);
+        }
         let (device, cache) = (&self.adapter.device, vk::PipelineCache::null());
         // SAFETY: the module fits the layout, and the constants are within the device's limits.
         let created = unsafe { device.create_compute_pipelines(cache, &[info], None) };

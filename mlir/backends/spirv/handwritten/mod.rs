@@ -56,3 +56,19 @@ fn combine<'c>(kind: &str, left: Term<'c>, right: Term<'c>) -> Term<'c> {
     };
     Term::apply(&format!("arith.{kind}{suffix}"), &[left, right])
 }
+
+/// The value, of the type of `x`, that changes no reduction of this kind.
+fn identity<'c>(kind: &str, x: Term<'c>) -> Term<'c> {
+    let least = -1_i64 << (x.ty().bit_width().unwrap_or(64) - 1);
+    match kind {
+        "add" if x.is_float() => x.constant(-0.0),
+        "minnumf" | "maxnumf" => x.constant(f64::NAN),
+        "minimumf" => x.constant(f64::INFINITY),
+        "maximumf" => x.constant(f64::NEG_INFINITY),
+        "mul" => x.constant(1),
+        "and" | "minui" => x.constant(-1),
+        "minsi" => x.constant(!least),
+        "maxsi" => x.constant(least),
+        _ => x.constant(0),
+    }
+}

@@ -9,10 +9,10 @@ use drykiln_backends::GpuFunc;
 use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Region, Result, Type, Value};
 use drykiln_ops::Build;
 
-use super::{index_dialect, lanes, roots::Roots, views};
+use super::{identity, index_dialect, lanes, roots::Roots, views};
 use crate::{
     control::{first_of, poison},
-    rewrite::unsupported,
+    rewrite::{keyword, unsupported},
     term::Term,
 };
 
@@ -73,6 +73,11 @@ impl<'c> Splitter<'c> {
         old.iter().flat_map(|&old| self.get(old, at)).collect()
     }
 
+    /// The parts of each operand of `op`.
+    fn get_each(&self, op: Operation<'c>, at: Builder<'c>) -> Vec<Parts<'c>> {
+        op.operands().iter().map(|&x| self.get(x, at)).collect()
+    }
+
     fn define(&mut self, old: Value<'c>, parts: &[Term<'c>]) {
         self.parts.insert(old, values(parts));
     }
@@ -105,9 +110,10 @@ impl<'c> Splitter<'c> {
             all.any(|value| is(value.ty()))
         };
         let parts = match op.name() {
-            "scf.for" | "scf.if" | "scf.while" => return self.copy(op, &op.operands(), at),
+            "scf.for" | "scf.if" | "scf.while" => return self.copy(op, at),
             "scf.execute_region" | "memref.alloca_scope" => return self.inline(op.body(), at),
             "scf.index_switch" => return self.switch(op, at),
+            "vector.mask" => self.masked_reduction(op, at)?,
             "ub.poison" => {
                 let types = part_types(op.result(0).ty()).into_iter();
                 return Ok(types.map(|ty| poison(at, ty)).collect());
@@ -124,23 +130,15 @@ impl<'c> Splitter<'c> {
             }
             _ if touches(Type::is_memref) && op.dialect() == "vector" => self.transfer(op, at)?,
             _ if touches(Type::is_memref) => self.memref_op(op, at)?,
-            _ if touches(Type::is_vector) => {
-                let operands: Vec<_> = (op.operands().iter().map(|&x| self.get(x, at))).collect();
-                lanes::lower(op, &operands, at)?
-            }
-            _ if op.region_count() == 0 => return self.copy(op, &op.operands(), at),
+            _ if touches(Type::is_vector) => lanes::lower(op, &self.get_each(op, at), at)?,
+            _ if op.region_count() == 0 => return self.copy(op, at),
             _ => return Err(unsupported(op)),
         };
         Ok(values(&parts))
     }
 
-    fn copy(
-        &mut self,
-        op: Operation<'c>,
-        operands: &[Value<'c>],
-        at: Builder<'c>,
-    ) -> Result<Vec<Value<'c>>> {
-        self.rebuild(op, values(&self.get_all(operands, at)), at)
+    fn copy(&mut self, op: Operation<'c>, at: Builder<'c>) -> Result<Vec<Value<'c>>> {
+        self.rebuild(op, values(&self.get_all(&op.operands(), at)), at)
     }
 
     /// The same op on `operands`, with parts for its results and inside its regions.
@@ -171,7 +169,7 @@ impl<'c> Splitter<'c> {
 
     /// Repeats an op for each part. A scalar operand serves them all.
     fn each_part(&self, op: Operation<'c>, at: Builder<'c>) -> Parts<'c> {
-        let operands: Vec<_> = op.operands().iter().map(|&x| self.get(x, at)).collect();
+        let operands = self.get_each(op, at);
         let results: Vec<_> = op.results().iter().map(|x| part_types(x.ty())).collect();
         let copy = |part: usize| {
             (at.op(op.name()).attributes(op.attributes()))
@@ -184,6 +182,20 @@ impl<'c> Splitter<'c> {
             (copies[..types.len()].iter()).map(move |copy| Term::new(at, copy.result(result)))
         });
         parts.collect()
+    }
+
+    /// Upstream has already given transfers and gathers their masks.
+    fn masked_reduction(&self, op: Operation<'c>, at: Builder<'c>) -> Result<Parts<'c>> {
+        let inner = op
+            .children()
+            .next()
+            .filter(|inner| inner.name().ends_with("reduction"));
+        let inner = inner.ok_or_else(|| unsupported(op))?;
+        let mut operands = self.get_each(inner, at);
+        for (lane, is_on) in operands[0].iter_mut().zip(self.get(op.operand(0), at)) {
+            *lane = is_on.select(*lane, identity(&keyword(inner, "kind"), *lane));
+        }
+        lanes::lower(inner, &operands, at)
     }
 
     fn switch(&mut self, op: Operation<'c>, at: Builder<'c>) -> Result<Vec<Value<'c>>> {

@@ -8,7 +8,7 @@ use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
 use drykiln_ops::Build;
 use drykiln_target::Target;
 
-use super::{add_workgroup_buffer, combine, convergence};
+use super::{add_workgroup_buffer, combine, convergence, identity};
 use crate::{
     control::when,
     matrices::is_matrix_op,
@@ -252,22 +252,6 @@ impl<'c> Board<'c> {
             .map(word)
             .collect();
         words::unpack(&words, ty, 0)
-    }
-}
-
-/// The value, of the type of `x`, that changes no reduction of this kind.
-fn identity<'c>(kind: &str, x: Term<'c>) -> Term<'c> {
-    let least = -1_i64 << (x.width() - 1);
-    match kind {
-        "add" if x.is_float() => x.constant(-0.0),
-        "minnumf" | "maxnumf" => x.constant(f64::NAN),
-        "minimumf" => x.constant(f64::INFINITY),
-        "maximumf" => x.constant(f64::NEG_INFINITY),
-        "mul" => x.constant(1),
-        "and" | "minui" => x.constant(-1),
-        "minsi" => x.constant(!least),
-        "maxsi" => x.constant(least),
-        _ => x.constant(0),
     }
 }
 
