@@ -4,7 +4,11 @@ use std::{num::NonZeroUsize, thread};
 
 use drykiln_target::Target;
 
-use crate::{Error, Kernel, Launch, Module, Profile, exec, memory::GlobalMemory};
+use crate::{
+    Error, Kernel, Launch, Module, Profile,
+    exec::{Job, Queue},
+    memory::GlobalMemory,
+};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -37,11 +41,13 @@ fn host_memory_bytes() -> Option<u64> {
     Some(kib * 1024)
 }
 
-/// One GPU. Every call is complete when it returns, and an error leaves the device usable.
+/// One GPU. Every call but [`Self::enqueue`] is complete when it returns, and an error leaves the
+/// device usable.
 pub struct Device {
     target: Target,
     options: Options,
-    memory: GlobalMemory,
+    pub(crate) memory: GlobalMemory,
+    queue: Queue,
     output: Vec<u8>,
     profile: Profile,
 }
@@ -56,6 +62,7 @@ impl Device {
             target,
             memory: GlobalMemory::new(options.memory_bytes, options.sanitize),
             options,
+            queue: Queue::default(),
             output: Vec::new(),
             profile: Profile::default(),
         })
@@ -114,7 +121,7 @@ impl Device {
 
     /// Decodes every function, so an unsupported instruction is an error here, not at a launch.
     pub fn load_module(&mut self, ptx: &str) -> Result<Module, Error> {
-        Module::load(ptx, self.target, &mut self.memory)
+        Module::load(ptx, self.target, self.options.sanitize, &mut self.memory)
     }
 
     /// Frees the module's variables.
@@ -129,17 +136,44 @@ impl Device {
         launch: &Launch,
         arguments: &[&[u8]],
     ) -> Result<(), Error> {
+        self.enqueue(0, kernel, launch, arguments)?;
+        self.synchronize()
+    }
+
+    /// Like [`Self::launch`], but the kernel runs only at the next [`Self::synchronize`], and may
+    /// wait for one on another `stream`.
+    pub fn enqueue(
+        &mut self,
+        stream: u64,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[&[u8]],
+    ) -> Result<(), Error> {
         launch.check(kernel, &self.target.limits)?;
-        let parameters = kernel.pack(arguments)?;
-        let grid = exec::Grid::new(kernel, launch, parameters, &self.memory, &self.options);
-        let report = grid.run();
-        self.memory.finish_launch();
-        self.output.extend(report.output);
-        if let Some(fault) = report.fault {
-            return Err(fault.into());
-        }
-        if self.options.profile {
-            self.profile.record(kernel, launch, &report.counters);
+        self.queue.push(Job {
+            kernel: kernel.clone(),
+            launch: *launch,
+            parameters: kernel.pack(arguments)?,
+            stream,
+        });
+        Ok(())
+    }
+
+    /// Runs the queued kernels. A fault drops those that are left.
+    pub fn synchronize(&mut self) -> Result<(), Error> {
+        let queue = std::mem::take(&mut self.queue);
+        while queue.run_next(&self.memory, &self.options) {
+            self.memory.finish_launch();
+            for (job, report) in queue.take_finished() {
+                self.output.extend(report.output);
+                if let Some(fault) = report.fault {
+                    return Err(fault.into());
+                }
+                if self.options.profile {
+                    self.profile
+                        .record(&job.kernel, &job.launch, &report.counters);
+                }
+            }
         }
         Ok(())
     }

@@ -60,6 +60,8 @@ pub struct Fault {
     pub kernel: String,
     pub block: [u32; 3],
     pub thread: [u32; 3],
+    /// What NVIDIA's driver would print: a line for each lane that failed an assertion.
+    pub driver_report: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

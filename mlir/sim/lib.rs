@@ -11,6 +11,7 @@
 
 mod decode;
 mod device;
+mod driver_tensor_map;
 mod error;
 mod exec;
 mod isa;
@@ -24,6 +25,7 @@ mod sanitize;
 mod tensor_map;
 
 pub use device::{Device, Options};
+pub use driver_tensor_map::DriverTensorMap;
 pub use error::{Error, Fault, FaultKind, Location, SourceLocation};
 pub use isa::printf;
 pub use launch::Launch;

@@ -9,7 +9,7 @@ use drykiln_target::Target;
 
 use crate::{
     Error, Location, SourceLocation,
-    decode::{self, Chip, Function, Site, Symbol, Symbols},
+    decode::{self, Chip, Function, Site, Symbol, Symbols, Uses},
     launch::volume,
     memory::{GlobalMemory, SHARED_START, Storage},
     ptx::{self, Bounds, Initialiser, Variable},
@@ -53,6 +53,10 @@ pub(crate) struct Entry {
     pub multiprocessors: u32,
     /// It has atomic or volatile accesses to global memory, so the order of its blocks can show.
     pub blocks_communicate: bool,
+    /// It can name the shared memory of other blocks of its cluster.
+    pub reaches_peers: bool,
+    /// Its blocks have a way to order their accesses.
+    pub blocks_synchronise: bool,
 }
 
 impl Module {
@@ -71,9 +75,10 @@ impl Module {
     pub(crate) fn load(
         text: &str,
         target: Target,
+        reads_annotations: bool,
         memory: &mut GlobalMemory,
     ) -> Result<Self, Error> {
-        let syntax = ptx::parse(text)?;
+        let syntax = ptx::parse(text, reads_annotations)?;
         let chip = Chip::named(syntax.target).filter(|chip| chip.runs_on(target));
         let chip = chip.ok_or_else(|| Error::WrongChip {
             module: syntax.target.to_owned(),
@@ -242,6 +247,7 @@ impl Program {
             MAX_PARAMETER_BYTES.into(),
             "pass a pointer",
         )?;
+        let any = |holds: fn(&Uses) -> bool| functions.iter().any(|f| holds(&f.uses));
         Ok(Entry {
             name: kernel.name.to_owned(),
             function: index,
@@ -252,7 +258,11 @@ impl Program {
             stack_bytes: (stack + u32::from(may_recurse) * RECURSION_BYTES as u32)
                 .next_multiple_of(16),
             multiprocessors: target.multiprocessors,
-            blocks_communicate: functions.iter().any(|f| f.uses.strong_global_accesses),
+            blocks_communicate: any(|uses| uses.strong_global_accesses),
+            reaches_peers: any(|uses| uses.maps_addresses),
+            blocks_synchronise: any(|uses| {
+                uses.strong_global_accesses || uses.maps_addresses || uses.cluster_barrier
+            }),
         })
     }
 }

@@ -65,7 +65,8 @@ impl Profile {
         let mut opcodes = BTreeMap::new();
         let mut lines = BTreeMap::<_, Counters>::new();
         for (index, &counters) in sites.iter().enumerate() {
-            if counters.instructions == 0 {
+            // An annotation is no instruction.
+            if counters.instructions == 0 || program.sites[index].opcode == "drykiln" {
                 continue;
             }
             totals += counters;

@@ -151,6 +151,11 @@ pub extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn cuEventSynchronize(event: Handle) -> Status {
+    with_context("cuEventSynchronize", |gpu| gpu.events.get(event).map(drop))
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn cuEventElapsedTime(milliseconds: &mut f32, start: Handle, end: Handle) -> Status {
     with_context("cuEventElapsedTime", |gpu| {
         let mut recorded = |event| gpu.events.get(event)?.ok_or(Status::InvalidHandle);

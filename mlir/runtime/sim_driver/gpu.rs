@@ -118,7 +118,7 @@ impl Gpu {
         }
         let chip = env::var("DRYKILN_SIM_CHIP").unwrap_or_else(|_| "sm_80".into());
         let mut options = Options {
-            sanitize: env::var_os("DRYKILN_SIM_SANITIZE").is_some(),
+            sanitize: env::var_os("DRYKILN_SIM_SANITIZE").is_some_and(|value| value != "0"),
             ..Options::default()
         };
         if let Ok(bytes) = env::var("DRYKILN_SIM_MEMORY") {
@@ -216,7 +216,13 @@ impl Gpu {
             return Err(Status::InvalidValue);
         }
         let outcome = self.device.launch(&function.kernel, launch, arguments);
-        let _ = io::stdout().write_all(&self.device.take_output());
+        let output = self.device.take_output();
+        if !output.is_empty() {
+            // A real driver prints through C's own stream, after what the program has put there.
+            // SAFETY: null stands for every stream.
+            unsafe { libc::fflush(std::ptr::null_mut()) };
+            let _ = io::stdout().write_all(&output);
+        }
         match outcome {
             // A real launch returns before its kernel runs.
             Err(fault @ Error::Fault(_)) => {

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_uint, slice};
 
-use drykiln_sim::{Swizzle, TensorElement, TensorMap};
+use drykiln_sim::DriverTensorMap;
 
 use crate::{
     gpu::{Handle, with_context, with_gpu},
@@ -18,6 +18,71 @@ pub extern "C" fn cuMemAlloc_v2(address: &mut u64, bytes: usize) -> Status {
         *address = gpu.device.allocate(bytes as u64)?;
         Ok(())
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemAllocManaged(address: &mut u64, bytes: usize, flags: c_uint) -> Status {
+    with_context("cuMemAllocManaged", |gpu| {
+        if bytes == 0 || !matches!(flags, 1 | 2) {
+            return Err(Status::InvalidValue);
+        }
+        *address = gpu.device.allocate_managed(bytes as u64)?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemHostRegister_v2(
+    address: u64,
+    bytes: usize,
+    _flags: c_uint,
+) -> Status {
+    // SAFETY: the memory is the caller's, and stays so while it is registered.
+    with_context("cuMemHostRegister", |gpu| {
+        Ok(unsafe { gpu.device.register(address, bytes as u64) }?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostUnregister(address: u64) -> Status {
+    with_context("cuMemHostUnregister", |gpu| {
+        gpu.device.unregister(address);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle) -> Status {
+    with_context("cuMemcpyAsync", |gpu| {
+        gpu.check_stream(stream)?;
+        // SAFETY: a buffer of the host's has that size.
+        Ok(unsafe { gpu.device.copy_unified(to, from, bytes as u64) }?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) -> Status {
+    with_context("cuMemcpyDtoDAsync", |gpu| {
+        gpu.check_stream(stream)?;
+        Ok(gpu.device.copy(to, from, bytes as u64)?)
+    })
+}
+
+fn fill(name: &str, to: u64, pattern: &[u8], count: usize, stream: Handle) -> Status {
+    with_context(name, |gpu| {
+        gpu.check_stream(stream)?;
+        Ok(gpu.device.fill(to, pattern, count as u64)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemsetD16Async(to: u64, value: u16, count: usize, stream: Handle) -> Status {
+    fill("cuMemsetD16Async", to, &value.to_le_bytes(), count, stream)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemsetD32Async(to: u64, value: u32, count: usize, stream: Handle) -> Status {
+    fill("cuMemsetD32Async", to, &value.to_le_bytes(), count, stream)
 }
 
 #[unsafe(no_mangle)]
@@ -81,36 +146,27 @@ pub unsafe extern "C" fn cuTensorMapEncodeTiled(
     element_strides: *const u32,
     interleave: c_uint,
     swizzle: c_uint,
-    _l2_promotion: c_uint,
+    l2_promotion: c_uint,
     fill: c_uint,
 ) -> Status {
-    use TensorElement::*;
-    // In the order of `CUtensorMapDataType` and `CUtensorMapSwizzle`.
-    const ELEMENTS: [TensorElement; 10] = [U8, U16, U32, I32, U64, I64, F16, F32, F64, Bf16];
-    const SWIZZLES: [Swizzle; 4] = [
-        Swizzle::None,
-        Swizzle::Bytes32,
-        Swizzle::Bytes64,
-        Swizzle::Bytes128,
-    ];
     with_gpu("cuTensorMapEncodeTiled", |_| {
-        if !(1..=5).contains(&rank) || interleave != 0 || fill > 1 {
+        if !(1..=5).contains(&rank) {
             return Err(Status::InvalidValue);
         }
         let rank = rank as usize;
         // SAFETY: there is a stride for each dimension but the first, and the rest for each.
         let map = unsafe {
-            TensorMap {
-                element: *ELEMENTS
-                    .get(data_type as usize)
-                    .ok_or(Status::InvalidValue)?,
+            DriverTensorMap {
+                element: data_type,
                 address,
                 sizes: slice::from_raw_parts(sizes, rank).to_vec(),
                 strides: (1..rank).map(|axis| strides.add(axis - 1).read()).collect(),
                 box_sizes: slice::from_raw_parts(box_sizes, rank).to_vec(),
                 element_strides: slice::from_raw_parts(element_strides, rank).to_vec(),
-                swizzle: *SWIZZLES.get(swizzle as usize).ok_or(Status::InvalidValue)?,
-                fill_with_nan: fill == 1,
+                interleave,
+                swizzle,
+                l2_promotion,
+                fill,
             }
         };
         *encoded = map.encode()?;

@@ -103,7 +103,77 @@ pub unsafe extern "C" fn cuLaunchKernel(
     parameters: *const *const u8,
     extra: *const *const u8,
 ) -> Status {
-    with_context("cuLaunchKernel", |gpu| {
+    let launch = Launch::new(
+        [grid_x, grid_y, grid_z],
+        [block_x, block_y, block_z],
+        shared_bytes,
+    );
+    // SAFETY: the contract is the same.
+    unsafe {
+        run(
+            "cuLaunchKernel",
+            function,
+            &launch,
+            stream,
+            parameters,
+            extra,
+        )
+    }
+}
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub struct Config {
+    grid: [c_uint; 3],
+    block: [c_uint; 3],
+    shared_bytes: c_uint,
+    stream: Handle,
+    attributes: *const Attribute,
+    count: c_uint,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+struct Attribute {
+    id: c_uint,
+    padding: c_uint,
+    value: [c_uint; 16],
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchKernelEx(
+    config: &Config,
+    function: Handle,
+    parameters: *const *const u8,
+    extra: *const *const u8,
+) -> Status {
+    const CLUSTER_DIMENSION: c_uint = 4;
+    let mut launch = Launch::new(config.grid, config.block, config.shared_bytes);
+    // SAFETY: there are `count` attributes, and the rest of the contract is the same.
+    unsafe {
+        let mut attributes = (0..config.count as usize).map(|i| &*config.attributes.add(i));
+        let cluster = attributes.find(|attribute| attribute.id == CLUSTER_DIMENSION);
+        launch.cluster = cluster.and_then(|cluster| cluster.value.first_chunk().copied());
+        run(
+            "cuLaunchKernelEx",
+            function,
+            &launch,
+            config.stream,
+            parameters,
+            extra,
+        )
+    }
+}
+
+unsafe fn run(
+    name: &str,
+    function: Handle,
+    launch: &Launch,
+    stream: Handle,
+    parameters: *const *const u8,
+    extra: *const *const u8,
+) -> Status {
+    with_context(name, |gpu| {
         gpu.check_stream(stream)?;
         let widths = gpu.functions.get(function)?.kernel.parameter_bytes();
         if !extra.is_null() || (parameters.is_null() && !widths.is_empty()) {
@@ -112,11 +182,6 @@ pub unsafe extern "C" fn cuLaunchKernel(
         // SAFETY: there is a pointer to the value of each parameter.
         let read = |(i, &width)| unsafe { slice::from_raw_parts(parameters.add(i).read(), width) };
         let arguments: Vec<_> = widths.iter().enumerate().map(read).collect();
-        let launch = Launch::new(
-            [grid_x, grid_y, grid_z],
-            [block_x, block_y, block_z],
-            shared_bytes,
-        );
-        gpu.launch(function, &launch, &arguments)
+        gpu.launch(function, launch, &arguments)
     })
 }

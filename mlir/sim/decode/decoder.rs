@@ -88,6 +88,7 @@ impl<'a> Decoder<'a> {
         Ok(Step {
             routine: sequence(std::mem::take(&mut self.routines)),
             rank: 0,
+            ends_turn: false,
             is_plain: guard.is_none() && members.is_none() && matches!(control, Control::Next),
             guard,
             members,

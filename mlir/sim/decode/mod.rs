@@ -11,6 +11,7 @@ mod rows;
 mod slots;
 mod special;
 mod symbols;
+mod turns;
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -52,6 +53,8 @@ pub struct Step {
     pub rank: u32,
     /// It has no guard and no members, and the next step follows.
     pub is_plain: bool,
+    /// The other warps run before the next step.
+    pub ends_turn: bool,
     /// The predicate, and the value that it must have.
     pub guard: Option<(Reg, bool)>,
     /// The lanes that must execute the instruction together.
@@ -129,6 +132,9 @@ pub struct Uses {
     pub calls_indirectly: bool,
     pub shared: BTreeSet<usize>,
     pub strong_global_accesses: bool,
+    pub maps_addresses: bool,
+    pub cluster_barrier: bool,
+    pub prints: bool,
 }
 
 /// An instruction, as faults and profiles name it.
@@ -197,6 +203,7 @@ pub fn function(
     for (step, &rank) in steps.iter_mut().zip(&flow.ranks) {
         step.rank = rank;
     }
+    turns::mark(&syntax.instructions, &mut steps);
     let presets = assignment.presets.into_iter();
     let (fixed_presets, entry_presets) = presets.partition(|(_, p)| p.is_fixed_for_a_launch());
     Ok(Function {

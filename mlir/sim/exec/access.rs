@@ -1,6 +1,9 @@
 //! Turns a warp's addresses into checked offsets, and moves the data.
 
-use super::{ALL_LANES, Context, Mask, Outcome, Reg, Row, Trap, Value, each_lane, mask_of};
+use super::{
+    ALL_LANES, Context, Mask, Outcome, Reg, Row, Trap, Value, each_lane, has_lane, mask_of,
+    split_shared_address,
+};
 use crate::{
     FaultKind,
     memory::{
@@ -69,9 +72,11 @@ impl Addresses {
 
 #[derive(Clone, Copy)]
 pub enum Region<'a> {
-    /// With the offset at which the span's bytes start: a span covers at most 4 GiB.
+    /// With the offset in the shadow at which the span's bytes start: a span covers at most 4 GiB.
     Global(&'a Allocation, usize),
     Shared,
+    /// The shared memory of the cluster's block of this rank, which is another's.
+    Peer(usize),
     Local,
     Parameters,
 }
@@ -147,7 +152,9 @@ impl<'a> Context<'a> {
         };
         let lanes = addresses.lanes & mask_of(is_good);
         if lanes & 1 << first == 0 {
-            return Err(self.bad_address(first, addresses.of(first), width, access));
+            let span = self.distant_span(*addresses, width, access)?;
+            addresses.lanes &= !span.lanes;
+            return Ok(*span);
         }
         addresses.lanes &= !lanes;
         if high == LOCAL_WINDOW {
@@ -164,6 +171,58 @@ impl<'a> Context<'a> {
             region,
             bytes,
         })
+    }
+
+    /// The rest of [`Self::next_span`]: the host's memory, another block's, or a fault.
+    #[cold]
+    #[inline(never)]
+    fn distant_span(
+        &self,
+        addresses: Addresses,
+        width: u32,
+        access: Access,
+    ) -> Outcome<Box<Span<'a>>> {
+        let first = addresses.lanes.trailing_zeros() as usize % 32;
+        let address = addresses.of(first);
+        let [low, high] = address.to_words();
+        let fault = || self.bad_address(first, address, width, access);
+        let (region, bytes, start) = match split_shared_address(low) {
+            (Some(rank), within) if high == SHARED_WINDOW && self.grid.entry.reaches_peers => {
+                let region = match rank == self.peers.rank {
+                    true => Region::Shared,
+                    false => self
+                        .require_peer(rank, first)
+                        .map(|()| Region::Peer(rank))?,
+                };
+                let start = address - u64::from(within) + u64::from(SHARED_START);
+                (region, self.peers.memory.shared(rank), start)
+            }
+            _ => {
+                let located = self.grid.memory.locate(address, width.into());
+                let (allocation, offset) = located.ok_or_else(fault)?;
+                let skipped = offset >> 32 << 32;
+                let region = Region::Global(allocation, allocation.in_shadow(skipped));
+                let bytes = allocation.storage.bytes().skip(skipped);
+                (region, bytes, allocation.address + skipped as u64)
+            }
+        };
+        let offset = |lane| addresses.of(lane).wrapping_sub(start);
+        let end = (bytes.len() as u64 + 1)
+            .saturating_sub(width.into())
+            .min(1 << 32);
+        let is_good = |l| offset(l) < end && addresses.of(l).is_multiple_of(width.into());
+        let lanes = addresses.lanes & mask_of(is_good);
+        if !has_lane(lanes, first) {
+            return Err(fault());
+        }
+        Ok(Box::new(Span {
+            offsets: Row::from_fn(|l| offset(if has_lane(lanes, l) { l } else { first }) as u32),
+            lanes,
+            width,
+            access,
+            region,
+            bytes,
+        }))
     }
 
     /// [`Self::next_span`] for instructions that are too rare to deserve a copy of it.
@@ -194,7 +253,10 @@ impl<'a> Context<'a> {
         loop {
             let span = self.next_span(&mut addresses, width, access)?;
             if !matches!(span.region, Region::Shared) {
-                return Err(self.illegal(span.lanes, "the address is not in shared memory"));
+                return Err(self.illegal(
+                    span.lanes,
+                    "the address is not in the block's shared memory",
+                ));
             } else if span.lanes == lanes {
                 return Ok(span);
             }
@@ -230,15 +292,21 @@ impl<'a> Context<'a> {
         let [low, high] = address.to_words();
         let what = format!("{} of {width} bytes", access.name());
         let (memory, offset, length) = match high {
-            SHARED_WINDOW => ("shared", low.wrapping_sub(SHARED_START), self.shared.len()),
+            SHARED_WINDOW => {
+                let low = match self.grid.entry.reaches_peers {
+                    true => split_shared_address(low).1,
+                    false => low,
+                };
+                ("shared", low.wrapping_sub(SHARED_START), self.shared.len())
+            }
             LOCAL_WINDOW => ("local", low, self.grid.entry.stack_bytes as usize),
             PARAM_WINDOW => (
                 "read-only parameter",
                 low,
                 self.grid.parameters.bytes().len(),
             ),
-            _ if self.grid.memory.locate(address, width.into()).is_some() => {
-                ("global", low, usize::MAX)
+            _ if let Some((_, offset)) = self.grid.memory.locate(address, width.into()) => {
+                ("global", offset as u32, usize::MAX)
             }
             _ => {
                 let (kind, message) =
@@ -248,7 +316,7 @@ impl<'a> Context<'a> {
                 return self.actor.trap(kind, lane, message);
             }
         };
-        if offset as usize + width as usize <= length && !offset.is_multiple_of(width) {
+        if offset as usize + width as usize <= length && !low.is_multiple_of(width) {
             let message = format!("misaligned {what} at offset {offset} in {memory} memory");
             return self.actor.trap(FaultKind::Misaligned, lane, message);
         }
@@ -292,6 +360,7 @@ impl<'a> Context<'a> {
         let addresses = Addresses::single(lane, address);
         let span = &self.spans(addresses, size_of::<T>() as u32, Access::Write)?[0];
         span.bytes.write(span.offset(lane), value);
+        self.note_local_write(span);
         Ok(())
     }
 

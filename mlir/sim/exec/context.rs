@@ -1,6 +1,10 @@
 //! Everything that an instruction can see and change.
 
-use super::{Grid, Mask, Registers, barrier::Barriers};
+use super::{
+    Grid, Mask, Registers,
+    barrier::Barriers,
+    peers::{ClusterBarrier, Peers},
+};
 use crate::{
     Counters, FaultKind, Location,
     isa::{BulkStores, CopyQueue, Mbarriers, ProductQueue},
@@ -19,6 +23,7 @@ pub struct Trap {
     pub site: u32,
     /// A failed assertion names its own place.
     pub source: Option<crate::SourceLocation>,
+    pub driver_report: String,
 }
 
 /// A warp at an instruction.
@@ -43,6 +48,7 @@ impl Actor {
             thread: self.thread(lane),
             site: self.site,
             source: None,
+            driver_report: String::new(),
         })
     }
 }
@@ -52,10 +58,12 @@ pub struct Context<'a> {
     pub actor: Actor,
     pub warp: &'a mut WarpState,
     pub block: &'a mut BlockState,
+    pub peers: Peers<'a>,
     pub grid: &'a Grid<'a>,
     /// From `SHARED_START` on.
     pub shared: Bytes<'a>,
-    /// The stack of each lane in turn.
+    /// The stack of each lane in turn. When faults are looked for, their shadow follows: poison
+    /// for each byte that has not been written.
     pub local: Bytes<'a>,
 }
 
@@ -107,6 +115,9 @@ pub enum Wait {
         id: usize,
         generation: u64,
     },
+    Cluster {
+        generation: u64,
+    },
 }
 
 #[derive(Default)]
@@ -127,6 +138,7 @@ pub struct BlockState {
     pub live: Vec<Mask>,
     pub barriers: Barriers,
     pub mbarriers: Mbarriers,
+    pub cluster_barrier: ClusterBarrier,
     /// One for each warp.
     pub copies: Vec<CopyQueue>,
     pub bulk_stores: BulkStores,
@@ -157,6 +169,7 @@ impl BlockState {
             live: vec![0; warps],
             barriers: Barriers::default(),
             mbarriers: Mbarriers::default(),
+            cluster_barrier: ClusterBarrier::default(),
             copies: (0..warps).map(|_| CopyQueue::default()).collect(),
             bulk_stores: BulkStores::default(),
             global_writes: 0,
@@ -168,5 +181,9 @@ impl BlockState {
                 .then(|| Sanitizer::new(grid.shared_bytes())),
             suspicion: None,
         }
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.live.iter().all(|&lanes| lanes == 0)
     }
 }

@@ -43,8 +43,14 @@ impl Frame {
             self.rows[slot as usize].blend(lanes, &row);
         }
         if code.frame_bytes > 0 {
+            // MLIR stores a narrow argument of printf without widening it, and relies on zeros.
+            let fresh = if code.uses.prints { 0 } else { POISON };
             for lane in each_lane(lanes) {
-                self.locals(grid, stacks, lane).fill(POISON);
+                self.locals(grid, stacks, lane).fill(fresh);
+                if grid.options.sanitize {
+                    let shadow = stacks.skip(grid.stacks_bytes());
+                    self.locals(grid, shadow, lane).fill(POISON);
+                }
             }
         }
     }

@@ -1,13 +1,16 @@
-//! Spreads a launch's blocks over host threads, with the result of running them in order.
+//! Spreads a launch's clusters of blocks over host threads, with the result of running them in order.
 
 use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
     thread,
 };
 
-use super::{Mask, Trap, block::Block};
+use super::{
+    Job, Mask, Queue,
+    cluster::{Cluster, Failure},
+};
 use crate::{
-    Counters, Fault, Kernel, Launch, Options,
+    Counters, Fault, Launch, Options,
     launch::{coordinates, volume},
     memory::{GlobalMemory, SHARED_START, Storage},
     module::{Entry, Program},
@@ -15,7 +18,7 @@ use crate::{
 
 /// A host thread costs about as much to start as this many instructions do to run.
 const INSTRUCTIONS_WORTH_A_THREAD: u64 = 10_000;
-/// Each thread takes its share of the blocks in about this many bites.
+/// Each thread takes its share of the clusters in about this many bites.
 const BITES: u64 = 64;
 
 pub struct Grid<'a> {
@@ -23,11 +26,14 @@ pub struct Grid<'a> {
     pub entry: &'a Entry,
     pub launch: &'a Launch,
     pub cluster: [u32; 3],
-    pub parameters: Storage,
+    pub parameters: &'a Storage,
     pub memory: &'a GlobalMemory,
     pub options: &'a Options,
-    next_block: AtomicU64,
-    first_faulty_block: AtomicU64,
+    queue: &'a Queue,
+    /// How many blocks the launches have that wait for this one, on other streams.
+    pub other_blocks: u64,
+    next_cluster: AtomicU64,
+    first_faulty_cluster: AtomicU64,
 }
 
 #[derive(Default)]
@@ -37,19 +43,26 @@ pub struct Report {
     pub fault: Option<Box<Fault>>,
 }
 
-/// What one host thread saw, by block.
+/// What one host thread saw, by cluster.
 #[derive(Default)]
 struct Share {
-    output: Vec<(u64, Vec<u8>)>,
-    counters: Vec<Counters>,
-    fault: Option<(u64, Box<Trap>)>,
+    /// With the cluster and the block.
+    output: Vec<(u64, u64, Vec<u8>)>,
+    /// For each rank.
+    counters: Vec<Vec<Counters>>,
+    fault: Option<(u64, Failure)>,
 }
 
 impl<'a> Grid<'a> {
     pub fn new(
-        kernel: &'a Kernel,
-        launch: &'a Launch,
-        parameters: Storage,
+        Job {
+            kernel,
+            launch,
+            parameters,
+            ..
+        }: &'a Job,
+        queue: &'a Queue,
+        other_blocks: u64,
         memory: &'a GlobalMemory,
         options: &'a Options,
     ) -> Self {
@@ -61,8 +74,10 @@ impl<'a> Grid<'a> {
             parameters,
             memory,
             options,
-            next_block: AtomicU64::new(0),
-            first_faulty_block: AtomicU64::new(u64::MAX),
+            queue,
+            other_blocks,
+            next_cluster: AtomicU64::new(0),
+            first_faulty_cluster: AtomicU64::new(u64::MAX),
         }
     }
 
@@ -79,16 +94,39 @@ impl<'a> Grid<'a> {
         Mask::MAX >> missing
     }
 
-    /// Whether a fault in an earlier block has made this one pointless.
-    pub fn is_abandoned(&self, block: u64) -> bool {
-        self.first_faulty_block.load(Relaxed) < block
+    /// Of a whole warp.
+    pub fn stacks_bytes(&self) -> usize {
+        32 * self.entry.stack_bytes as usize
+    }
+
+    /// The position in grid order of a cluster's block.
+    pub fn block_at(&self, cluster: u64, rank: usize) -> u64 {
+        if self.cluster == [1; 3] {
+            return cluster;
+        }
+        let (grid, size) = (self.launch.grid, self.cluster);
+        let outer = coordinates(cluster, [0, 1, 2].map(|axis| grid[axis] / size[axis]));
+        let inner = coordinates(rank as u64, size);
+        let along = |axis: usize| u64::from(outer[axis] * size[axis] + inner[axis]);
+        along(0) + u64::from(grid[0]) * (along(1) + u64::from(grid[1]) * along(2))
+    }
+
+    /// Whether a fault in an earlier cluster has made this one pointless.
+    pub fn is_abandoned(&self, cluster: u64) -> bool {
+        self.first_faulty_cluster.load(Relaxed) < cluster
+    }
+
+    /// For a kernel that spins. Says whether a launch that it may be waiting for has now run.
+    pub fn run_another_stream(&self) -> bool {
+        self.entry.blocks_communicate && self.queue.run_next(self.memory, self.options)
     }
 
     pub fn run(self) -> Report {
         let blocks = volume(self.launch.grid);
-        let threads = self.host_threads(blocks);
-        let bite = (blocks / (threads * BITES)).max(1);
-        let work = || self.work(blocks, bite);
+        let clusters = blocks / volume(self.cluster);
+        let threads = self.host_threads(blocks).min(clusters);
+        let bite = (clusters / (threads * BITES)).max(1);
+        let work = || self.work(clusters, bite);
         let shares = thread::scope(|scope| {
             // A thread that cannot be started leaves its share to the others.
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
@@ -117,28 +155,28 @@ impl<'a> Grid<'a> {
         };
         match self.entry.blocks_communicate {
             true => 1,
-            false => worthwhile.clamp(1, blocks.min(self.options.threads.get() as u64)),
+            false => worthwhile.clamp(1, self.options.threads.get() as u64),
         }
     }
 
-    fn work(&self, blocks: u64, bite: u64) -> Share {
+    fn work(&self, clusters: u64, bite: u64) -> Share {
         let mut share = Share::default();
-        let mut block = Block::new(self);
-        let bites = std::iter::repeat_with(|| self.next_block.fetch_add(bite, Relaxed));
+        let mut cluster = Cluster::new(self);
+        let bites = std::iter::repeat_with(|| self.next_cluster.fetch_add(bite, Relaxed));
         let indices = bites.flat_map(|first| first..first + bite);
-        for index in indices.take_while(|&index| index < blocks && !self.is_abandoned(index)) {
-            let outcome = block.run(index);
-            if !block.state.output.is_empty() {
-                let output = std::mem::take(&mut block.state.output);
-                share.output.push((index, output));
+        for index in indices.take_while(|&index| index < clusters && !self.is_abandoned(index)) {
+            let outcome = cluster.run(index);
+            for block in cluster.blocks.iter_mut().filter(|b| !b.output.is_empty()) {
+                let output = std::mem::take(&mut block.output);
+                share.output.push((index, block.index, output));
             }
-            if let Err(trap) = outcome {
-                self.first_faulty_block.fetch_min(index, Relaxed);
-                share.fault = Some((index, trap));
+            if let Err(failure) = outcome {
+                self.first_faulty_cluster.fetch_min(index, Relaxed);
+                share.fault = Some((index, failure));
                 break;
             }
         }
-        share.counters = block.state.counters;
+        share.counters = cluster.blocks.into_iter().map(|b| b.counters).collect();
         share
     }
 
@@ -147,23 +185,23 @@ impl<'a> Grid<'a> {
         let mut outputs = Vec::new();
         for share in shares {
             outputs.extend(share.output);
-            report
-                .counters
-                .resize(share.counters.len(), Counters::default());
-            for (total, part) in report.counters.iter_mut().zip(share.counters) {
-                *total += part;
+            for counters in share.counters {
+                report.counters.resize(counters.len(), Counters::default());
+                for (total, part) in report.counters.iter_mut().zip(counters) {
+                    *total += part;
+                }
             }
-            if let Some((block, trap)) = share.fault.filter(|f| !self.is_abandoned(f.0)) {
-                report.fault = Some(Box::new(self.fault(block, *trap)));
+            if let Some((_, failure)) = share.fault.filter(|f| !self.is_abandoned(f.0)) {
+                report.fault = Some(Box::new(self.fault(failure)));
             }
         }
-        outputs.retain(|&(block, _)| !self.is_abandoned(block));
-        outputs.sort_by_key(|&(block, _)| block);
-        report.output = outputs.into_iter().flat_map(|(_, bytes)| bytes).collect();
+        outputs.retain(|&(cluster, ..)| !self.is_abandoned(cluster));
+        outputs.sort_by_key(|&(_, block, _)| block);
+        report.output = outputs.into_iter().flat_map(|(.., bytes)| bytes).collect();
         report
     }
 
-    fn fault(&self, block: u64, trap: Trap) -> Fault {
+    fn fault(&self, (block, trap): Failure) -> Fault {
         let mut location = self.program.location(trap.site);
         location.source = trap.source.or(location.source);
         Fault {
@@ -173,6 +211,7 @@ impl<'a> Grid<'a> {
             kernel: self.entry.name.clone(),
             block: coordinates(block, self.launch.grid),
             thread: coordinates(trap.thread.into(), self.launch.block),
+            driver_report: trap.driver_report,
         }
     }
 }

@@ -1,16 +1,20 @@
 //! Runs decoded kernels.
 //!
-//! Blocks are spread over host threads (`grid`). The warps of a block take turns, in order
-//! (`block`). A warp runs the lanes that stand at one instruction together (`warp`).
+//! Launches run in turn (`queue`), and their clusters of blocks are spread over host threads
+//! (`grid`). The warps of a cluster take turns, in order (`cluster`). A warp runs the lanes that
+//! stand at one instruction together (`warp`).
 
 mod access;
 mod barrier;
-mod block;
+mod cluster;
 mod context;
 mod frame;
 mod grid;
 mod observe;
+mod observe_rare;
 mod path;
+mod peers;
+mod queue;
 mod registers;
 pub mod simd;
 mod warp;
@@ -19,6 +23,8 @@ pub use access::{Access, Address, Addresses, Region, Span};
 pub use barrier::{Arrival, BARRIERS};
 pub use context::{Actor, Context, Outcome, Trap, Wait};
 pub use grid::Grid;
+pub use peers::{shared_address_in, split_shared_address};
+pub use queue::{Job, Queue};
 pub(crate) use registers::lane_table;
 pub use registers::{
     ALL_LANES, Mask, Reg, Registers, Row, Slot, Value, each_lane, has_lane, mask_of, per_lane,

@@ -1,6 +1,6 @@
 //! Shows instructions and accesses to the profile and the sanitizer, and words what the latter finds.
 
-use super::{Access, Context, Mask, Outcome, Region, Span, each_lane};
+use super::{Access, Context, Mask, Outcome, Region, Span, each_lane, mask_of};
 use crate::{
     FaultKind,
     decode::Step,
@@ -49,7 +49,9 @@ impl<'a> Context<'a> {
         if let Some(counters) = self.block.counters.get_mut(self.actor.site as usize) {
             match span.region {
                 Region::Global(..) => counters.count_global(&span.offsets, span.lanes, span.width),
-                Region::Shared => counters.count_shared(&span.offsets, span.lanes, span.width),
+                Region::Shared | Region::Peer(_) => {
+                    counters.count_shared(&span.offsets, span.lanes, span.width)
+                }
                 Region::Local | Region::Parameters => {}
             }
         }
@@ -61,6 +63,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_read(&mut self, span: &Span) -> Outcome {
+        if self.grid.entry.reaches_peers {
+            self.check_in_cluster(span, 0)?;
+        }
         // The common widths get loops of their own.
         match span.width {
             4 => self.check_read_of(span, 4),
@@ -73,8 +78,9 @@ impl<'a> Context<'a> {
     fn check_read_of(&mut self, span: &Span, width: usize) -> Outcome {
         let party = self.party(span.access);
         match span.region {
+            Region::Local => self.check_local_read(span),
             Region::Shared => self.check_lanes(
-                span.lanes,
+                telling_readers(span),
                 span.access,
                 "shared",
                 #[inline(always)]
@@ -111,6 +117,10 @@ impl<'a> Context<'a> {
     /// Stores a lane at a time, because a store that changes nothing is not a race.
     #[inline(never)]
     pub fn checked_store<T: Plain>(&mut self, span: &Span, values: &[T; 32]) -> Outcome {
+        if self.grid.entry.reaches_peers {
+            let changing = mask_of(|lane| span.bytes.read::<T>(span.offset(lane)) != values[lane]);
+            self.check_in_cluster(span, changing)?;
+        }
         let (party, width) = (self.party(span.access), size_of::<T>());
         let store = |lane: usize| span.bytes.replace(span.offset(lane), values[lane]);
         match span.region {
@@ -142,10 +152,13 @@ impl<'a> Context<'a> {
                     shadow.write(&checks.clocks, party, offset, width, || store(lane))
                 },
             ),
-            _ => self.check_lanes(span.lanes, span.access, "", |_, lane| {
-                store(lane);
-                Ok(())
-            }),
+            _ => {
+                self.note_local_write(span);
+                self.check_lanes(span.lanes, span.access, "", |_, lane| {
+                    store(lane);
+                    Ok(())
+                })
+            }
         }
     }
 
@@ -157,7 +170,7 @@ impl<'a> Context<'a> {
         offsets: impl Fn(usize) -> I,
         width: u32,
     ) -> Outcome {
-        let party = self.party(Access::Write);
+        let (party, is_visitor) = (self.party(Access::Write), self.peers.is_visited);
         self.check_lanes(
             lanes,
             Access::Write,
@@ -165,7 +178,13 @@ impl<'a> Context<'a> {
             |Sanitizer { clocks, shared }, lane| {
                 let mut offsets = offsets(lane).into_iter();
                 offsets.try_for_each(|at| {
-                    shared.begin_copy(clocks, party.lane(lane), at as usize, width as usize)
+                    shared.begin_copy(
+                        clocks,
+                        party.lane(lane),
+                        at as usize,
+                        width as usize,
+                        is_visitor,
+                    )
                 })
             },
         )
@@ -222,7 +241,12 @@ impl<'a> Context<'a> {
             let party = self.party(Access::Read).lane(lane);
             self.check_lanes(1 << lane, Access::Read, "global", |checks, _| {
                 chunks(length).try_for_each(|(at, width)| {
-                    shadow.read(&checks.clocks, party, offset + at, width)
+                    shadow.read(
+                        &checks.clocks,
+                        party,
+                        allocation.in_shadow(offset + at),
+                        width,
+                    )
                 })
             })?;
         }
@@ -242,7 +266,13 @@ impl<'a> Context<'a> {
         };
         let party = self.party(access).lane(lane);
         self.check_lanes(1 << lane, access, "global", |checks, _| {
-            shadow.write(&checks.clocks, party, offset, data.len(), store)
+            shadow.write(
+                &checks.clocks,
+                party,
+                allocation.in_shadow(offset),
+                data.len(),
+                store,
+            )
         })
     }
 
@@ -256,11 +286,11 @@ impl<'a> Context<'a> {
     #[inline(always)]
     pub fn party(&self, access: Access) -> Party {
         Party {
-            block: self.block.index,
+            block: self.grid.other_blocks + self.block.index,
             thread: self.actor.thread(0),
             site: self.actor.site,
             is_strong: access.is_strong(),
-            trusts_other_blocks: self.grid.entry.blocks_communicate,
+            trusts_other_blocks: self.grid.entry.blocks_synchronise || self.grid.other_blocks > 0,
         }
     }
 
@@ -286,6 +316,7 @@ impl<'a> Context<'a> {
         }
         if access.is_strong() {
             sanitizer.clocks.strong_access(self.actor.warp);
+            self.peers.memory.synchronise();
         }
         uninitialised.map_or(Ok(()), |lane| {
             self.report(Hazard::Uninitialised, lane, access, memory)
@@ -293,7 +324,13 @@ impl<'a> Context<'a> {
     }
 
     #[cold]
-    fn report(&mut self, hazard: Hazard, lane: usize, access: Access, memory: &str) -> Outcome {
+    pub(super) fn report(
+        &mut self,
+        hazard: Hazard,
+        lane: usize,
+        access: Access,
+        memory: &str,
+    ) -> Outcome {
         let this = access.name();
         let (kind, message) = match hazard {
             Hazard::Uninitialised => {
@@ -311,7 +348,10 @@ impl<'a> Context<'a> {
                 let that = if was_write { "write" } else { "read" };
                 let mut by = format!("thread {:?}", self.thread_coordinates(thread));
                 if let Some(block) = block {
-                    by += &format!(" of block {:?}", coordinates(block, self.grid.launch.grid));
+                    by += &format!(
+                        " of block {:?}",
+                        coordinates(block - self.grid.other_blocks, self.grid.launch.grid)
+                    );
                 }
                 let other = format!("the {that} by {by} at {}", self.location(site));
                 let message =
@@ -333,6 +373,22 @@ impl<'a> Context<'a> {
         };
         Err(self.actor.trap(kind, lane, message))
     }
+}
+
+/// The lanes of a read that need checking. Of those that read one place, two tell as much as all:
+/// whoever writes there is not both. Broadcasts repeat at a distance that is a power of two.
+#[inline(always)]
+fn telling_readers(span: &Span) -> Mask {
+    let mut padded = [0; 64];
+    padded[32..].copy_from_slice(&*span.offsets);
+    for distance in [1, 2, 4, 8] {
+        if span.offsets[31] == span.offsets[31 - distance] {
+            let repeats = mask_of(|lane| span.offsets[lane] == padded[32 + lane - distance]);
+            let seconds = repeats & span.lanes & span.lanes << distance;
+            return span.lanes & !(seconds & seconds << distance);
+        }
+    }
+    span.lanes
 }
 
 /// The offsets and widths of a range's 16-byte pieces.

@@ -16,6 +16,8 @@ pub struct Path {
 /// What a path needs done that its own frame is not enough for.
 pub enum Transfer<'a> {
     None,
+    /// The other warps run first.
+    Turn,
     Call(Path, &'a Call),
     Return(Path),
 }
@@ -118,6 +120,10 @@ pub fn follow<'a>(
                 step.routine.run(cx, active)?;
                 cx.observe_members(step);
                 pc += 1;
+                if step.ends_turn {
+                    others.push(at(pc, lanes, Wait::Ready));
+                    return Ok(Transfer::Turn);
+                }
                 continue;
             }
             &Control::Branch(target) => {

@@ -1,6 +1,6 @@
 //! Compiles code once for each vector width, and picks the widest that the host has.
 //!
-//! This is one of the crate's two uses of `unsafe`: calls into code built for a wider instruction
+//! This is one of the crate's three uses of `unsafe`: calls into code built for a wider instruction
 //! set. Only what is inlined gets that set, so the closures given to this module, and what they
 //! call, are marked `#[inline(always)]`. Results are the same at every width.
 #![allow(unsafe_code)]

@@ -16,12 +16,13 @@ use super::{
     frame::Frame,
     mask_of,
     path::{Path, Transfer, follow, push, wake},
+    peers::Peers,
     simd,
 };
 use crate::{
     FaultKind,
     decode::{Call, Control},
-    memory::{Bytes, FUNCTION_WINDOW, Storage},
+    memory::{FUNCTION_WINDOW, Storage},
 };
 
 /// Backward branches in a turn: enough to make switching rare, and few enough that a spin on
@@ -44,7 +45,7 @@ impl Warp {
             frames: vec![Frame::new(grid, number, grid.entry.function, 0)],
             paths: Vec::new(),
             state: WarpState::default(),
-            stacks: Storage::poisoned(32 * grid.entry.stack_bytes as usize),
+            stacks: Storage::poisoned(grid.stacks_bytes() << u32::from(grid.options.sanitize)),
         }
     }
 
@@ -57,12 +58,12 @@ impl Warp {
         self.paths.push(Path::ready(0, 0, lanes));
     }
 
-    /// Runs until every lane waits. Returns whether any could run.
+    /// Runs until every lane waits, or a step ends the turn. Returns whether any could run.
     pub fn take_turn(
         &mut self,
         grid: &Grid,
         block: &mut BlockState,
-        shared: Bytes,
+        peers: &mut Peers,
     ) -> Outcome<bool> {
         self.state.fuel = FUEL;
         wake(&mut self.paths, |wait| wait == Wait::Turn);
@@ -79,8 +80,9 @@ impl Warp {
                 },
                 warp: &mut self.state,
                 block,
+                shared: peers.memory.shared(peers.rank),
+                peers: peers.reborrow(),
                 grid,
-                shared,
                 local: self.stacks.bytes(),
             };
             let paths = &mut self.paths;
@@ -89,6 +91,7 @@ impl Warp {
                 |_| follow(cx, function, path, paths),
             )? {
                 Transfer::None => {}
+                Transfer::Turn => break,
                 Transfer::Call(path, call) => self.call(grid, block.index, path, call)?,
                 Transfer::Return(path) => self.return_from(grid, path),
             }
@@ -113,6 +116,7 @@ impl Warp {
         let absent = syncing.fold(block.live[self.number], |absent, path| absent & !path.lanes);
         wake(&mut self.paths, |wait| match wait {
             Wait::Barrier { id, generation } => block.barriers.generation(id) != generation,
+            Wait::Cluster { generation } => block.cluster_barrier.generation != generation,
             Wait::Members(members) if members & absent == 0 => {
                 if let Some(sanitizer) = &mut block.sanitizer {
                     sanitizer.clocks.synchronise_warp(self.number);
@@ -213,12 +217,17 @@ impl Warp {
 
     /// Copies arguments or results from the variables of one frame to those of another.
     fn pass(&self, grid: &Grid, lane: usize, from: FrameVariables, to: FrameVariables) {
-        let variable = |frame: usize, range: &std::ops::Range<u32>| {
-            let locals = self.frames[frame].locals(grid, self.stacks.bytes(), lane);
+        let variable = |stacks, frame: usize, range: &std::ops::Range<u32>| {
+            let locals = self.frames[frame].locals(grid, stacks, lane);
             locals.slice(range.start as usize, range.len())
         };
+        let stacks = self.stacks.bytes();
         for (source, destination) in from.1.iter().zip(to.1) {
-            variable(to.0, destination).copy_from(variable(from.0, source));
+            variable(stacks, to.0, destination).copy_from(variable(stacks, from.0, source));
+            // A compiler leaves out the store of a value that is undefined, and still loads it.
+            if grid.options.sanitize {
+                variable(stacks.skip(grid.stacks_bytes()), to.0, destination).fill(0);
+            }
         }
     }
 
@@ -233,7 +242,10 @@ impl Warp {
     /// Where each path waits, with one of its lanes.
     pub fn stuck(&self, grid: &Grid) -> Vec<(Actor, usize, Wait)> {
         let describe = |path: &Path| {
-            let is_past_it = matches!(path.wait, Wait::Barrier { .. } | Wait::Members(_));
+            let is_past_it = matches!(
+                path.wait,
+                Wait::Barrier { .. } | Wait::Cluster { .. } | Wait::Members(_)
+            );
             let actor = self.actor(grid, path.frame, path.pc - usize::from(is_past_it));
             (actor, path.lanes.trailing_zeros() as usize, path.wait)
         };

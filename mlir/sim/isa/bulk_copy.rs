@@ -2,12 +2,16 @@
 //!
 //! A load happens when its mbarrier is polled, and a store when its group is waited for.
 
+use std::rc::Rc;
+
 use super::{load_store::ignore_cache_hints, mbarrier::Handle};
 use crate::{
-    TensorMap,
+    FaultKind, TensorMap,
     decode::{Decoded, Decoder, Reject},
-    exec::{Access, Actor, Address, Context, Outcome, Reg, each_lane, has_lane},
-    memory::SHARED_START,
+    exec::{
+        Access, Actor, Address, Context, Outcome, Reg, each_lane, has_lane, split_shared_address,
+    },
+    memory::{SHARED_START, Storage},
     ptx::{Operand, Space, Type},
     tensor_map::MAX_RANK,
 };
@@ -18,20 +22,26 @@ const CHUNK: u32 = 16;
 #[derive(Default)]
 pub struct BulkStores(Vec<(Transfer, u32)>);
 
-/// One thread's copy between shared and global memory.
+/// One thread's copy to or from shared memory.
+#[derive(Clone)]
 pub struct Transfer {
     issuer: Actor,
     lane: usize,
     issued: u32,
-    /// An offset, as in `Context::shared`.
+    /// The block whose shared memory it names, and an offset there, as in `Context::shared`.
+    rank: usize,
     shared: u32,
     pub bytes: u32,
     global: Global,
 }
 
+/// The other side of a transfer.
+#[derive(Clone)]
 enum Global {
     Linear(u64),
-    Tile(TensorMap, [i32; MAX_RANK]),
+    Tile(Rc<TensorMap>, [i32; MAX_RANK]),
+    /// What the issuer's shared memory held at the issue, since that block may exit first.
+    Snapshot(Rc<Storage>),
 }
 
 /// A run of a transfer that is contiguous in global memory. Positions count from the start of the
@@ -48,6 +58,7 @@ struct Run {
 #[derive(Clone, Copy)]
 enum GlobalOperands {
     Linear(Address, Reg),
+    Shared(Address, Reg),
     Tile(Address, usize, [Reg; MAX_RANK]),
 }
 
@@ -78,8 +89,13 @@ pub fn bulk_copy(d: &mut Decoder) -> Decoded {
 
 fn issue(d: &mut Decoder) -> Decoded {
     ignore_cache_hints(d);
-    let is_load = match [d.take_space(), d.take_space()] {
-        [Space::Shared, Space::Global] if d.take("mbarrier::complete_tx::bytes") => true,
+    let spaces = [d.take_space(), d.take_space()];
+    let is_load = match spaces {
+        [Space::Shared, Space::Global | Space::Shared]
+            if d.take("mbarrier::complete_tx::bytes") =>
+        {
+            true
+        }
         [Space::Global, Space::Shared] if d.take("bulk_group") => false,
         _ => return Err(Reject::Unsupported),
     };
@@ -87,6 +103,10 @@ fn issue(d: &mut Decoder) -> Decoded {
     let shared = d.address(shared_index, Space::Shared)?;
     let (global, barrier_index) = match d.take("tensor") {
         true => (tile_operands(d, global_index)?, 2),
+        false if spaces == [Space::Shared; 2] => {
+            let address = d.address(1, Space::Shared)?;
+            (GlobalOperands::Shared(address, d.source(2, Type::B32)?), 3)
+        }
         false => {
             let address = d.address(global_index, Space::Global)?;
             (GlobalOperands::Linear(address, d.source(2, Type::B32)?), 3)
@@ -95,12 +115,21 @@ fn issue(d: &mut Decoder) -> Decoded {
     let barrier = is_load
         .then(|| d.address(barrier_index, Space::Shared))
         .transpose()?;
+    let multicast = (is_load && d.take("multicast::cluster"))
+        .then(|| d.source(barrier_index + 1, Type::U(16)))
+        .transpose()?;
     d.emit(move |cx, lanes| {
         for lane in each_lane(lanes) {
             let transfer = Transfer::new(cx, lane, shared, global, is_load)?;
             if let Some(barrier) = barrier {
-                cx.begin_copy(1 << lane, |_| transfer.chunks(), CHUNK)?;
-                Handle::new(cx, barrier, lane)?.track(cx, transfer)?;
+                let barrier = Handle::new(cx, barrier, lane)?;
+                let named = multicast.map(|mask| cx.registers.get::<u32>(mask, lane) & 0xffff);
+                for rank in each_lane(named.unwrap_or(1 << transfer.rank)) {
+                    cx.in_block(rank, 1 << lane, &mut |cx| {
+                        cx.begin_copy(1 << lane, |_| transfer.chunks(), CHUNK)?;
+                        barrier.track(cx, transfer.clone())
+                    })?;
+                }
             } else {
                 cx.block.bulk_stores.0.push((transfer, 0));
             }
@@ -140,18 +169,28 @@ impl Transfer {
         global: GlobalOperands,
         is_load: bool,
     ) -> Outcome<Self> {
+        let shared = cx.addresses(shared, 1 << lane).of(lane);
         let address_of = |address| cx.addresses(address, 1 << lane).of(lane);
         let (global, bytes, footprint, align) = match global {
-            GlobalOperands::Linear(address, bytes) => {
+            GlobalOperands::Linear(address, bytes) | GlobalOperands::Shared(address, bytes) => {
                 let (address, bytes) = (address_of(address), cx.registers.get::<u32>(bytes, lane));
                 if !address.is_multiple_of(CHUNK.into()) {
-                    return Err(cx.misaligned(lane, "the copy's global memory", address, CHUNK));
+                    let side = if is_load {
+                        "the copy's source"
+                    } else {
+                        "the copy's destination"
+                    };
+                    return Err(cx.misaligned(lane, side, address, CHUNK));
                 } else if !bytes.is_multiple_of(CHUNK) {
                     return Err(
                         cx.illegal(1 << lane, "a bulk copy's size must be a multiple of 16")
                     );
                 }
-                (Global::Linear(address), bytes.into(), bytes.into(), CHUNK)
+                let side = match global {
+                    GlobalOperands::Shared(..) => snapshot(cx, lane, address, bytes)?,
+                    _ => Global::Linear(address),
+                };
+                (side, bytes.into(), bytes.into(), CHUNK)
             }
             GlobalOperands::Tile(address, rank, coordinates) => {
                 let map = tensor_map_at(cx, lane, address_of(address), rank)?;
@@ -168,11 +207,14 @@ impl Transfer {
                 let rows: u64 = (1..rank).map(|axis| u64::from(map.extent(axis))).product();
                 let [bytes, footprint] =
                     [map.row_bytes(), map.pitch()].map(|n| rows * u64::from(n));
-                (Global::Tile(map, corner), bytes, footprint, 128)
+                (Global::Tile(Rc::new(map), corner), bytes, footprint, 128)
             }
         };
-        let shared = address_of(shared);
-        let offset = (shared as u32).wrapping_sub(SHARED_START);
+        let (rank, within) = match is_load && cx.grid.entry.reaches_peers {
+            true => split_shared_address(shared as u32),
+            false => (None, shared as u32),
+        };
+        let offset = within.wrapping_sub(SHARED_START);
         if u64::from(offset) + footprint > cx.shared.len() as u64 {
             let access = if is_load { Access::Write } else { Access::Read };
             let bytes = footprint.min(u32::MAX.into());
@@ -190,6 +232,7 @@ impl Transfer {
             issuer,
             lane,
             issued,
+            rank: rank.unwrap_or(cx.peers.rank),
             shared: offset,
             bytes: bytes as u32,
             global,
@@ -200,11 +243,22 @@ impl Transfer {
         self.issuer.warp
     }
 
+    pub fn report_short_wait(&self, cx: &Context, awaited: i64) -> Outcome {
+        if cx.block.sanitizer.is_none() {
+            return Ok(());
+        }
+        let message = format!(
+            "this asynchronous copy brings {} bytes, and its mbarrier waits for only {awaited}",
+            self.bytes
+        );
+        Err(self.issuer.trap(FaultKind::MissingWait, self.lane, message))
+    }
+
     /// The offset in shared memory of the chunk at a position.
     fn place(&self, position: u32) -> u32 {
         match &self.global {
             Global::Tile(map, _) => map.swizzle.apply(self.shared + position),
-            Global::Linear(_) => self.shared + position,
+            Global::Linear(_) | Global::Snapshot(_) => self.shared + position,
         }
     }
 
@@ -217,17 +271,16 @@ impl Transfer {
     }
 
     fn runs(&self) -> Box<dyn Iterator<Item = Run> + '_> {
+        let whole = |address| Run {
+            start: 0,
+            bytes: self.bytes,
+            inside: 0..self.bytes,
+            address,
+        };
         let (map, corner) = match self.global {
             Global::Tile(ref map, corner) => (map, corner),
-            Global::Linear(address) => {
-                let bytes = self.bytes;
-                return Box::new(std::iter::once(Run {
-                    start: 0,
-                    bytes,
-                    inside: 0..bytes,
-                    address,
-                }));
-            }
+            Global::Linear(address) => return Box::new(std::iter::once(whole(address))),
+            Global::Snapshot(_) => return Box::new(std::iter::once(whole(0))),
         };
         let (bytes, element) = (map.row_bytes(), i64::from(map.element.bytes()));
         let first = i64::from(corner[0]) * element;
@@ -269,9 +322,10 @@ impl Transfer {
                 address,
             } in self.runs()
             {
-                let source = match inside.is_empty() {
-                    true => cx.shared.slice(0, 0),
-                    false => cx.read_global(self.lane, address, inside.len())?,
+                let source = match &self.global {
+                    Global::Snapshot(copy) => copy.bytes(),
+                    _ if inside.is_empty() => cx.shared.slice(0, 0),
+                    _ => cx.read_global(self.lane, address, inside.len())?,
                 };
                 for at in (0..bytes).step_by(CHUNK as usize) {
                     let to = self.place(start + at) as usize;
@@ -317,6 +371,19 @@ impl Transfer {
             Ok(())
         })
     }
+}
+
+fn snapshot(cx: &mut Context, lane: usize, address: u64, bytes: u32) -> Outcome<Global> {
+    let offset = (address as u32).wrapping_sub(SHARED_START);
+    if u64::from(offset) + u64::from(bytes) > cx.shared.len() as u64 {
+        return Err(cx.bad_address(lane, address, bytes, Access::Read));
+    }
+    let now = cx.issue_time();
+    cx.late_read(lane, (offset..offset + bytes).step_by(CHUNK as usize), now)?;
+    let copy = Storage::poisoned(bytes as usize);
+    copy.bytes()
+        .copy_from(cx.shared.slice(offset as usize, bytes as usize));
+    Ok(Global::Snapshot(Rc::new(copy)))
 }
 
 fn tensor_map_at(cx: &Context, lane: usize, address: u64, rank: usize) -> Outcome<TensorMap> {

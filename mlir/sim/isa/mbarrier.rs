@@ -67,10 +67,10 @@ pub struct Handle {
 }
 
 impl Handle {
+    /// It stands for the barrier at the same place in any block of the cluster.
     pub fn new(cx: &Context, address: Address, lane: usize) -> Outcome<Self> {
-        let offset = cx
-            .shared_span(address, 1 << lane, 8, Access::StrongWrite)?
-            .offsets[lane];
+        let span = &cx.spans(cx.addresses(address, 1 << lane), 8, Access::StrongWrite)?[0];
+        let offset = cx.owner(span).map(|_| span.offsets[lane])?;
         Ok(Self { offset, lane })
     }
 
@@ -131,32 +131,39 @@ impl Handle {
         {
             load.finish_load(cx)?;
             self.release(cx, load.warp());
-            self.add_bytes(cx, -i64::from(load.bytes))?;
+            // Bytes are counted as they come, so the phase may be complete in mid-copy.
+            let (bytes, awaited) = (i64::from(load.bytes), self.get(cx)?.bytes);
+            let early = if (1..bytes).contains(&awaited) {
+                awaited
+            } else {
+                0
+            };
+            if early > 0 {
+                load.report_short_wait(cx, early)?;
+                self.add_bytes(cx, -early)?;
+            }
+            self.add_bytes(cx, early - bytes)?;
         }
         Ok(())
     }
 }
 
-/// Runs `f` for each lane, with its barrier.
+/// Runs `f` for each lane, with its barrier and in that barrier's block.
 fn emit_for_each(
     d: &mut Decoder,
     address: Address,
     f: impl Fn(&mut Context, Handle, usize) -> Outcome + Send + Sync + 'static,
 ) {
     d.emit(move |cx, lanes| {
-        let offsets = cx
-            .shared_span(address, lanes, 8, Access::StrongWrite)?
-            .offsets;
-        each_lane(lanes).try_for_each(|lane| {
-            f(
-                cx,
-                Handle {
-                    offset: offsets[lane],
-                    lane,
-                },
-                lane,
-            )
-        })
+        for span in cx.spans(cx.addresses(address, lanes), 8, Access::StrongWrite)? {
+            cx.in_block(cx.owner(&span)?, span.lanes, &mut |cx| {
+                each_lane(span.lanes).try_for_each(|lane| {
+                    let offset = span.offsets[lane];
+                    f(cx, Handle { offset, lane }, lane)
+                })
+            })?;
+        }
+        Ok(())
     });
 }
 

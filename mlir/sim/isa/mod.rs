@@ -1,9 +1,11 @@
 //! What each instruction means. A family's file holds both its decoding and its execution.
 
+mod annotation;
 mod async_copy;
 mod atomic;
 mod bits;
 mod bulk_copy;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
@@ -71,6 +73,9 @@ pub fn decode(d: &mut Decoder, name: &str) -> Decoded {
         "bra" | "brx" => control::branch(d, name),
         "call" => control::call(d),
         "ret" | "exit" | "trap" => control::leave(d, name),
+        "barrier" if d.take("cluster") => cluster::barrier(d),
+        "mapa" => cluster::map_address(d),
+        "getctarank" => cluster::rank_of_address(d),
         "bar" | "barrier" => control::barrier(d, name),
         "nanosleep" => control::sleep(d),
         "fence" | "membar" | "prefetch" | "prefetchu" | "createpolicy" | "setmaxnreg"
@@ -86,6 +91,7 @@ pub fn decode(d: &mut Decoder, name: &str) -> Decoded {
         "mma" => matrix::mma(d),
         "wmma" => matrix::wmma(d),
         "wgmma" => matrix::wgmma(d),
+        "drykiln" => annotation::annotation(d),
         _ => Err(Reject::Unsupported),
     }
 }

@@ -7,6 +7,7 @@ use crate::{
     FaultKind, SourceLocation,
     decode::{Decoded, Decoder, Reject},
     exec::{Context, Outcome, Reg, each_lane},
+    launch::coordinates,
     memory::Plain,
 };
 
@@ -19,6 +20,7 @@ pub fn call(
 ) -> Decoded {
     let arguments: Vec<Reg> = arguments.iter().map(|p| d.local_address(p.start)).collect();
     let result = results.first().map(|result| d.local_address(result.start));
+    d.uses.prints |= name == "vprintf";
     match (name, &arguments[..]) {
         ("vprintf", &[format, values]) => d.emit(move |cx, lanes| {
             for lane in each_lane(lanes) {
@@ -38,7 +40,7 @@ pub fn call(
             }
             Ok(())
         }),
-        ("__assertfail", &[message, file, line, _function, _character_bytes]) => {
+        ("__assertfail", &[message, file, line, function, _character_bytes]) => {
             d.emit(move |cx, lanes| {
                 let lane = lanes.trailing_zeros() as usize;
                 let text = |parameter| -> Outcome<String> {
@@ -47,6 +49,15 @@ pub fn call(
                 };
                 let (file, line) = (text(file)?, argument(cx, lane, line)?);
                 let mut trap = cx.actor.trap(FaultKind::Assertion, lane, text(message)?);
+                let place = format!("{file}:{line}: {}", text(function).unwrap_or_default());
+                let triple = |[x, y, z]: [u32; 3]| format!("[{x},{y},{z}]");
+                let block = triple(coordinates(cx.block.index, cx.grid.launch.grid));
+                for lane in each_lane(lanes) {
+                    let thread = triple(cx.thread_coordinates(cx.actor.thread(lane)));
+                    let failure = format!("Assertion `{}` failed.", trap.message);
+                    trap.driver_report +=
+                        &format!("{place}: block: {block}, thread: {thread} {failure}\n");
+                }
                 // Line information for the same line has a column too.
                 let own = cx.location(trap.site).source.filter(|own| own.line == line);
                 let column = own.map_or(0, |own| own.column);

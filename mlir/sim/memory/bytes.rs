@@ -1,15 +1,25 @@
 //! Memory that the simulated threads of several host threads read and write at once.
 //!
-//! This is one of the crate's two uses of `unsafe`. Atomics would be safe, but they cannot be
+//! This is one of the crate's three uses of `unsafe`. Atomics would be safe, but they cannot be
 //! copied 16 or 512 bytes at a time, nor accessed at mixed widths as a kernel may.
 #![allow(unsafe_code)]
 
-use std::{cell::Cell, ptr};
+use std::{cell::Cell, ptr::NonNull};
 
 /// What fresh memory holds: NaN as any float, and -1 as any integer.
 pub const POISON: u8 = 0xff;
 
-pub struct Storage(Box<[Cell<u8>]>);
+/// What `cuMemAllocManaged` aligns to.
+const HOST_ALIGNMENT: usize = 256;
+
+pub struct Storage {
+    cells: NonNull<[Cell<u8>]>,
+    /// Holds `cells`, unless those are borrowed from the host.
+    owner: Option<Vec<Cell<u8>>>,
+}
+
+// SAFETY: the cells are the storage's own, or the host has lent them to the device as a whole.
+unsafe impl Send for Storage {}
 
 // SAFETY: the blocks of a correct kernel never write what another block accesses, except through
 // atomic or volatile operations, and a kernel that has those runs on one thread. A kernel that
@@ -23,20 +33,58 @@ impl Storage {
         let mut cells = Vec::new();
         cells.try_reserve_exact(length).ok()?;
         cells.resize(length, Cell::new(POISON));
-        Some(Self(cells.into_boxed_slice()))
+        Some(Self::owning(cells))
     }
 
     pub fn poisoned(length: usize) -> Self {
-        Self(vec![Cell::new(POISON); length].into_boxed_slice())
+        Self::owning(vec![Cell::new(POISON); length])
     }
 
+    fn owning(mut owner: Vec<Cell<u8>>) -> Self {
+        Self {
+            cells: NonNull::from(&mut owner[..]),
+            owner: Some(owner),
+        }
+    }
+
+    /// For the host to address directly. Spare bytes follow it, as with a GPU's driver, so that a
+    /// host that overruns it a little lives until a kernel's report.
+    pub fn try_for_host(length: usize) -> Option<Self> {
+        let mut storage = Self::try_poisoned(length.checked_add(2 * HOST_ALIGNMENT)?)?;
+        let whole = storage.owner.as_mut()?;
+        let start = whole.as_ptr().align_offset(HOST_ALIGNMENT);
+        storage.cells = NonNull::from(&mut whole[start..start + length]);
+        Some(storage)
+    }
+
+    /// # Safety
+    /// The bytes must be valid, and not otherwise in use, whenever the storage is accessed.
+    pub unsafe fn borrowed(start: *mut u8, length: usize) -> Self {
+        let start = NonNull::new(start.cast());
+        let length = start.map_or(0, |_| length);
+        Self {
+            cells: NonNull::slice_from_raw_parts(start.unwrap_or(NonNull::dangling()), length),
+            owner: None,
+        }
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        self.owner.is_none()
+    }
+
+    pub fn host_address(&self) -> u64 {
+        self.cells.as_ptr().cast::<u8>().expose_provenance() as u64
+    }
+
+    #[inline(always)]
     pub fn bytes(&self) -> Bytes<'_> {
-        Bytes(&self.0)
+        // SAFETY: `owner` keeps the cells alive, or the caller of `borrowed` does.
+        Bytes(unsafe { self.cells.as_ref() })
     }
 
     pub fn as_mut_slice(&mut self) -> &mut [u8] {
-        // SAFETY: `Cell<u8>` has the layout of `u8`, and the borrow is exclusive.
-        unsafe { &mut *(ptr::from_mut::<[Cell<u8>]>(&mut self.0) as *mut [u8]) }
+        // SAFETY: as above; `Cell<u8>` has the layout of `u8`, and the borrow is exclusive.
+        unsafe { &mut *(self.cells.as_ptr() as *mut [u8]) }
     }
 }
 
@@ -137,7 +185,7 @@ impl Bytes<'_> {
     pub fn copy_from(self, source: Bytes) {
         assert_eq!(self.len(), source.len());
         // SAFETY: both are cells of that length, and `copy` allows overlap.
-        unsafe { ptr::copy(source.pointer(), self.pointer(), self.len()) }
+        unsafe { std::ptr::copy(source.pointer(), self.pointer(), self.len()) }
     }
 
     pub fn copy_to_slice(self, destination: &mut [u8]) {

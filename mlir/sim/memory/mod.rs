@@ -2,11 +2,13 @@
 //!
 //! The high word of a generic address says what it points into: a window onto one of the small
 //! state spaces, or an allocation. Allocations lie far apart, so that a stray address is never
-//! inside another buffer, and an error can name the buffer that it strayed from.
+//! inside another buffer, and an error can name the buffer that it strayed from. They also lie
+//! above any pointer of the host's, which may lend the device its own memory.
 
 mod bytes;
+mod host;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 pub use bytes::{Bytes, POISON, Plain, Storage};
 
@@ -24,6 +26,8 @@ pub const SHARED_START: u32 = 1024;
 /// Each allocation starts in the middle of a slot of its own.
 const SLOT_BITS: u32 = 38;
 const HALF_SLOT: u64 = 1 << (SLOT_BITS - 1);
+/// Linux gives a process addresses below 2^47.
+const FIRST_ADDRESS: u64 = 1 << 47;
 /// So many freed slots stay unused, to catch late accesses.
 const QUARANTINE: usize = 1 << 16;
 
@@ -44,9 +48,18 @@ pub struct Allocation {
     pub shadow: Option<GlobalShadow>,
 }
 
+impl Allocation {
+    /// The shadow starts at a multiple of 16 bytes, which the host's memory need not.
+    pub fn in_shadow(&self, offset: usize) -> usize {
+        self.address as usize % 16 + offset
+    }
+}
+
 pub struct GlobalMemory {
-    /// `None` once freed. Slot 0 holds null and the windows.
+    /// `None` once freed.
     slots: Vec<Option<Allocation>>,
+    /// Registered and managed memory, by address.
+    of_host: BTreeMap<u64, Allocation>,
     freed: VecDeque<usize>,
     free_bytes: u64,
     sanitize: bool,
@@ -55,7 +68,8 @@ pub struct GlobalMemory {
 impl GlobalMemory {
     pub fn new(bytes: u64, sanitize: bool) -> Self {
         Self {
-            slots: vec![None],
+            slots: Vec::new(),
+            of_host: BTreeMap::new(),
             freed: VecDeque::new(),
             free_bytes: bytes.min(HALF_SLOT),
             sanitize,
@@ -68,7 +82,7 @@ impl GlobalMemory {
 
     pub fn allocate(&mut self, requested: u64) -> Result<u64, Error> {
         let free = self.free_bytes;
-        let fits = requested <= free && self.slots.len() < 1 << (63 - SLOT_BITS);
+        let fits = requested <= free && self.slots.len() < slot_of(1 << 63);
         let storage = fits.then(|| Storage::try_poisoned(requested as usize));
         let storage = storage.flatten();
         let storage = storage.ok_or(Error::OutOfMemory { requested, free })?;
@@ -77,7 +91,7 @@ impl GlobalMemory {
             self.slots.push(None);
             self.slots.len() - 1
         });
-        let address = ((slot as u64) << SLOT_BITS) + HALF_SLOT;
+        let address = FIRST_ADDRESS + ((slot as u64) << SLOT_BITS) + HALF_SLOT;
         self.free_bytes -= requested;
         self.slots[slot] = Some(Allocation {
             address,
@@ -89,8 +103,10 @@ impl GlobalMemory {
 
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
         self.free_bytes += self.starting_at(address)?.storage.bytes().len() as u64;
-        self.slots[slot_of(address)] = None;
-        self.freed.push_back(slot_of(address));
+        if self.of_host.remove(&address).is_none() {
+            self.slots[slot_of(address)] = None;
+            self.freed.push_back(slot_of(address));
+        }
         Ok(())
     }
 
@@ -104,23 +120,34 @@ impl GlobalMemory {
         Ok(())
     }
 
+    /// One that the device made.
     fn starting_at(&mut self, address: u64) -> Result<&mut Allocation, Error> {
-        let slot = self.slots.get_mut(slot_of(address));
-        let allocation = slot.and_then(Option::as_mut);
-        allocation.filter(|a| a.address == address).ok_or_else(|| {
+        let is_wanted = |a: &&mut Allocation| a.address == address && !a.storage.is_borrowed();
+        self.get_mut(address).filter(is_wanted).ok_or_else(|| {
             Error::invalid_value(format!("no live allocation starts at {address:#x}"))
         })
     }
 
-    /// The live allocation that `address` is in or near.
+    fn get_mut(&mut self, start: u64) -> Option<&mut Allocation> {
+        match self.slots.get_mut(slot_of(start)) {
+            Some(slot) => slot.as_mut(),
+            None => self.of_host.get_mut(&start),
+        }
+    }
+
+    /// The live allocation in the device's own memory that `address` is in or near.
     #[inline(always)]
     pub fn near(&self, address: u64) -> Option<&Allocation> {
         self.slots.get(slot_of(address))?.as_ref()
     }
 
+    fn near_anywhere(&self, address: u64) -> Option<&Allocation> {
+        self.near(address).or_else(|| self.near_on_host(address))
+    }
+
     /// The allocation that holds a range, and the range's offset in it.
     pub fn locate(&self, address: u64, bytes: u64) -> Option<(&Allocation, usize)> {
-        let allocation = self.near(address)?;
+        let allocation = self.near_anywhere(address)?;
         let offset = address.checked_sub(allocation.address)?;
         let fits = offset.checked_add(bytes)? <= allocation.storage.bytes().len() as u64;
         fits.then_some((allocation, offset as usize))
@@ -129,31 +156,36 @@ impl GlobalMemory {
     /// Why [`Self::locate`] fails; `access` is "read" or the like.
     pub fn explain(&self, access: &str, address: u64, bytes: u64) -> (FaultKind, String) {
         let what = format!("{access} of {bytes} bytes");
-        if let Some(allocation) = self.near(address) {
+        if let Some(allocation) = self.near_anywhere(address) {
             let offset = address.wrapping_sub(allocation.address) as i64;
             let length = allocation.storage.bytes().len();
             let place = format!("offset {offset} of a buffer of {length} bytes");
             let message = format!("out-of-bounds {what} at {place}");
             (FaultKind::OutOfBounds, message)
-        } else if (1..self.slots.len()).contains(&slot_of(address)) {
+        } else if slot_of(address) < self.slots.len() {
             let message = format!("use after free: {what} at {address:#x}");
             (FaultKind::UseAfterFree, message)
         } else {
-            let message = format!("out-of-bounds {what} at {address:#x}, which is in no buffer");
+            let mut message =
+                format!("out-of-bounds {what} at {address:#x}, which is in no buffer");
+            if !is_on_device(address) && address >> 32 > FUNCTION_WINDOW.into() {
+                message += "; if that is the host's memory, it is not registered or has been freed";
+            }
             (FaultKind::OutOfBounds, message)
         }
     }
 
-    fn host_offset(&self, access: &str, address: u64, bytes: u64) -> Result<usize, Error> {
-        let offset = self.locate(address, bytes).map(|(_, offset)| offset);
-        offset.ok_or_else(|| Error::invalid_value(self.explain(access, address, bytes).1))
+    /// [`Self::locate`] for the host's own calls.
+    fn find(&self, access: &str, address: u64, bytes: u64) -> Result<(&Allocation, usize), Error> {
+        let found = self.locate(address, bytes);
+        found.ok_or_else(|| Error::invalid_value(self.explain(access, address, bytes).1))
     }
 
     pub fn host_read(&self, address: u64, destination: &mut [u8]) -> Result<(), Error> {
         let length = destination.len();
         if length > 0 {
-            let offset = self.host_offset("read", address, length as u64)?;
-            let source = self.near(address).expect("it was located").storage.bytes();
+            let (allocation, offset) = self.find("read", address, length as u64)?;
+            let source = allocation.storage.bytes();
             source.slice(offset, length).copy_to_slice(destination);
         }
         Ok(())
@@ -164,9 +196,11 @@ impl GlobalMemory {
         if bytes == 0 {
             return Ok(&mut []);
         }
-        let offset = self.host_offset("write", address, bytes)?;
+        let (_, offset) = self.find("write", address, bytes)?;
         let range = offset..offset + bytes as usize;
-        let allocation = self.starting_at(address - offset as u64)?;
+        let allocation = self
+            .get_mut(address - offset as u64)
+            .expect("it was located");
         if let Some(shadow) = &mut allocation.shadow {
             shadow.host_write(range.clone());
         }
@@ -176,7 +210,7 @@ impl GlobalMemory {
     /// The copy counts as initialised, whatever its source was.
     pub fn copy(&mut self, to: u64, from: u64, bytes: u64) -> Result<(), Error> {
         if bytes > 0 {
-            self.host_offset("read", from, bytes)?;
+            self.find("read", from, bytes)?;
             self.host_write(to, bytes)?;
             let [to, from] = [to, from].map(|address| {
                 let (allocation, offset) = self.locate(address, bytes).expect("it was located");
@@ -189,13 +223,23 @@ impl GlobalMemory {
 
     pub fn finish_launch(&mut self) {
         if self.sanitize {
-            let shadows = self.slots.iter_mut().flatten().flat_map(|a| &mut a.shadow);
+            let allocations = self
+                .slots
+                .iter_mut()
+                .flatten()
+                .chain(self.of_host.values_mut());
+            let shadows = allocations.flat_map(|a| &mut a.shadow);
             shadows.for_each(GlobalShadow::finish_launch);
         }
     }
 }
 
+fn is_on_device(address: u64) -> bool {
+    address >= FIRST_ADDRESS
+}
+
+/// Past every slot, for an address of the host's.
 #[inline(always)]
 fn slot_of(address: u64) -> usize {
-    (address >> SLOT_BITS) as usize
+    (address.wrapping_sub(FIRST_ADDRESS) >> SLOT_BITS) as usize
 }

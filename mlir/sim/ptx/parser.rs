@@ -3,13 +3,13 @@
 use super::{
     Function, Initialiser, Literal, Module, Space, Type, Variable, body::parse_body, lexer::Tokens,
 };
-use crate::Error;
+use crate::{Error, memory::SHARED_START};
 
 /// No state space holds more, and sums of sizes stay far from overflow.
 const MAX_VARIABLE_BYTES: u64 = 1 << 36;
 
-pub fn parse(text: &str) -> Result<Module<'_>, Error> {
-    let tokens = &mut Tokens::new(text);
+pub fn parse(text: &str, reads_annotations: bool) -> Result<Module<'_>, Error> {
+    let tokens = &mut Tokens::new(text, reads_annotations);
     let mut module = Module::default();
     tokens.expect(".version")?;
     tokens.literal()?;
@@ -113,6 +113,7 @@ pub fn variables<'a>(tokens: &mut Tokens<'a>, is_extern: bool) -> Result<Vec<Var
 struct Attributes {
     space: Space,
     ty: Type,
+    is_untyped_byte: bool,
     vector_length: u64,
     align: Option<u32>,
 }
@@ -123,9 +124,11 @@ impl Attributes {
         let space = space.ok_or_else(|| tokens.expected("a declaration"))?;
         tokens.advance();
         let (mut ty, mut vector_length, mut align, mut is_pointer) = (None, 1, None, false);
+        let mut is_untyped_byte = false;
         while let Some(word) = tokens.peek().strip_prefix('.') {
             let unknown = tokens.expected("a type");
             tokens.advance();
+            is_untyped_byte |= word == "b8";
             match word {
                 "v2" => vector_length = 2,
                 "v4" => vector_length = 4,
@@ -145,6 +148,7 @@ impl Attributes {
         Ok(Self {
             space,
             ty: ty.ok_or_else(|| tokens.expected("a type"))?,
+            is_untyped_byte: is_untyped_byte && vector_length == 1,
             vector_length,
             align,
         })
@@ -158,7 +162,13 @@ impl Attributes {
         let (line, name) = (tokens.line(), tokens.name()?);
         let scalar_bytes = u64::from(self.ty.bytes());
         let element_bytes = scalar_bytes * self.vector_length;
+        let mut align = self.align.map_or(element_bytes, u64::from);
         let mut bytes = Some(element_bytes);
+        // This is how LLVM writes an empty array, which is how MLIR declares dynamic shared memory.
+        // No alignment is then asked for, though tensor maps need one.
+        if (self.space, self.is_untyped_byte) == (Space::Shared, true) && tokens.peek() != "[" {
+            (bytes, align) = (None, align.max(SHARED_START.into()));
+        }
         while tokens.eat("[") {
             let length = tokens.list("]", Tokens::integer::<u64>)?.pop();
             bytes = bytes.zip(length).map(|(a, b)| a.saturating_mul(b));
@@ -177,7 +187,7 @@ impl Attributes {
             name,
             space: self.space,
             ty: self.ty,
-            align: self.align.map_or(element_bytes, u64::from),
+            align,
             bytes,
             is_extern,
             initialiser,

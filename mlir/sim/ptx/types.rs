@@ -123,8 +123,7 @@ impl Space {
         Some(match name {
             "global" => Self::Global,
             "const" => Self::Const,
-            // No instruction that names another block's shared memory is supported, so a cluster
-            // address is always one of this block's.
+            // An address says by itself which block's shared memory it is in.
             "shared" | "shared::cta" | "shared::cluster" => Self::Shared,
             "local" => Self::Local,
             "param" | "param::entry" | "param::func" => Self::Param,

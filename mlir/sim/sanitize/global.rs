@@ -100,15 +100,21 @@ impl GlobalShadow {
     pub fn new(length: usize) -> Self {
         let words = length.div_ceil(4);
         let mut shadow = Self {
-            length,
             initialised: Some((0..words).map(|_| AtomicU8::new(0)).collect()),
-            pages: (0..words.div_ceil(PAGE_WORDS))
-                .map(|_| OnceLock::new())
-                .collect(),
-            has_pages: AtomicBool::new(false),
+            ..Self::initialised(length)
         };
         shadow.host_write(length..words * 4);
         shadow
+    }
+
+    pub fn initialised(length: usize) -> Self {
+        let pages = 0..length.div_ceil(4).div_ceil(PAGE_WORDS);
+        Self {
+            length,
+            initialised: None,
+            pages: pages.map(|_| OnceLock::new()).collect(),
+            has_pages: AtomicBool::new(false),
+        }
     }
 
     pub fn host_write(&mut self, range: Range<usize>) {

@@ -4,10 +4,12 @@
 //! accesses are ordered it takes them to be. So it can miss a fault, but does not invent one.
 
 mod clocks;
+mod cluster;
 mod global;
 mod shared;
 
 pub use clocks::{Clock, Clocks};
+pub use cluster::{ClusterShadow, Effect};
 pub use global::GlobalShadow;
 use shared::SharedShadow;
 
@@ -38,7 +40,7 @@ pub struct Party {
     pub thread: u32,
     pub site: u32,
     pub is_strong: bool,
-    /// The kernel has atomics or the like, with which its blocks may order themselves.
+    /// The kernel has atomics, a cluster's barrier or the like, with which its blocks may order themselves.
     pub trusts_other_blocks: bool,
 }
 

@@ -158,7 +158,20 @@ impl SharedShadow {
         Ok(())
     }
 
-    /// An asynchronous copy may write at any time from its issue on.
+    /// An access by another block of the cluster, whose order this shadow cannot judge.
+    pub fn visit(&mut self, offset: usize, width: usize, is_write: bool) -> Result<(), Hazard> {
+        let (chunk, bytes) = (&mut self.chunks[offset / 16], byte_mask(offset, width));
+        chunk.initialised |= if is_write { bytes } else { 0 };
+        let mut writes = self.writes[offset / 16][words(offset, width)].iter();
+        match writes.find(|write| write.time == IN_FLIGHT) {
+            Some(copy) => Err(copy.hazard(true)),
+            None if chunk.initialised & bytes != bytes => Err(Hazard::Uninitialised),
+            None => Ok(()),
+        }
+    }
+
+    /// An asynchronous copy may write at any time from its issue on. One that `is_visitor` comes
+    /// from another block, and is taken to be in order.
     #[inline(always)]
     pub fn begin_copy(
         &mut self,
@@ -166,9 +179,10 @@ impl SharedShadow {
         party: Party,
         offset: usize,
         width: usize,
+        is_visitor: bool,
     ) -> Result<(), Hazard> {
         // Threads may copy the same data to one place, and the data is not known yet.
-        let is_fault = |&(other, _): &(Record, bool)| other.time != IN_FLIGHT;
+        let is_fault = |&(other, _): &(Record, bool)| other.time != IN_FLIGHT && !is_visitor;
         if let Some((other, was_write)) =
             self.conflict(clocks, party, offset, width).filter(is_fault)
         {

@@ -114,7 +114,8 @@ fn exchange(between: &str, partner: u32) -> String {
 
 #[test]
 fn a_shared_race_names_both_lines_whichever_ran_first() {
-    let read_first = kernel(64, &exchange("", 32)).fails(Race, 1);
+    // The barrier keeps the first warp's turn from ending between its write and its read.
+    let read_first = kernel(64, &exchange("bar.warp.sync -1;", 32)).fails(Race, 1);
     assert_eq!(
         read_first.to_string(),
         "test.mlir:1:1: shared-memory race: nothing orders this write and the read by thread \
@@ -222,4 +223,24 @@ fn uninitialised_shared_memory_is_reported_or_poisoned() {
         .blocks(2)
         .unchecked()
         .gives(|id| if id < 112 { 1 } else { POISON });
+}
+
+#[test]
+fn annotations_are_checked_only_when_faults_are_looked_for() {
+    let body = "cvt.u64.u32 x0, tid;\n //@drykiln.index.read 9, 1, 1, x0, 4, 40;";
+    kernel(37, body).gives(|id| id);
+    kernel(38, body).unchecked().gives(|id| id);
+    let fault = kernel(38, body).fails(OutOfBounds, 9);
+    let words = "out-of-bounds read at indices 37 to 40 of dimension 1, whose size is 40";
+    assert_eq!((&fault.message[..], fault.thread), (words, [37, 0, 0]));
+    kernel(1, "//@drykiln.index.write 0, 0, 0, -1, 0, 40;").gives(|id| id);
+    kernel(1, "\n//@drykiln.index.write 0, 0, 0, -1, 2, 40;").fails(OutOfBounds, 1);
+    kernel(2, "cvt.u64.u32 x0, tid;\n //@drykiln.written 1, 1, x0;").fails(UninitialisedRead, 1);
+}
+
+#[test]
+fn a_read_of_unwritten_local_memory_is_reported() {
+    let body = ".local .b32 words[2]; st.local.u32 [words], id; ld.local.u32 r0, [words];
+                ld.local.u32 r0, [words+4];";
+    kernel(3, body).fails(UninitialisedRead, 1);
 }

@@ -1,6 +1,7 @@
 //! What the simulator does beyond single instructions, which `hardware` covers.
 
 mod asynchronous;
+mod clusters;
 mod control_flow;
 mod device;
 mod faults;
@@ -19,6 +20,7 @@ struct Test {
     body: String,
     threads: u32,
     blocks: u32,
+    cluster: u32,
     options: Options,
 }
 
@@ -28,6 +30,7 @@ fn kernel(threads: u32, body: &str) -> Test {
         body: body.to_owned(),
         threads,
         blocks: 1,
+        cluster: 1,
         options: Options::default(),
     }
 }
@@ -39,6 +42,10 @@ fn device(options: Options) -> Device {
 impl Test {
     fn blocks(self, blocks: u32) -> Self {
         Self { blocks, ..self }
+    }
+
+    fn clusters(self, cluster: u32) -> Self {
+        Self { cluster, ..self }
     }
 
     fn with(self, declarations: &'static str) -> Self {
@@ -88,7 +95,8 @@ impl Test {
         let buffer = device.allocate(bytes.len() as u64)?;
         device.write(buffer, &bytes)?;
         let kernel = device.load_module(&self.ptx())?.kernel("test")?;
-        let launch = Launch::new([self.blocks, 1, 1], [self.threads, 1, 1], 0);
+        let mut launch = Launch::new([self.blocks, 1, 1], [self.threads, 1, 1], 0);
+        launch.cluster = Some([self.cluster, 1, 1]);
         device.launch(&kernel, &launch, &[&buffer.to_le_bytes()])?;
         device.read(buffer, &mut bytes)?;
         Ok(bytes
