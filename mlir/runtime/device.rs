@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use drykiln_manifest::{Format, Kernel, Parameter, Variant, abi::Geometry};
-use drykiln_sim::Profile;
+use drykiln_sim::{DriverTensorMap, Profile};
 
 use crate::error::{Error, Result, within_limit};
 
@@ -61,6 +61,11 @@ pub(crate) trait Device: Send {
 
     /// Waits for every queued launch, and reports any that failed.
     fn synchronize(&mut self) -> Result<()>;
+
+    /// The bytes that a kernel takes for the map, which only NVIDIA's chips have.
+    fn encode_tensor_map(&mut self, _map: &DriverTensorMap) -> Result<[u8; 128]> {
+        Err(Error::Failed(format!("{} has no tensor maps", self.name())))
+    }
 
     /// The counters of the launches since the last call, if the device keeps any.
     fn take_profile(&mut self) -> Profile {

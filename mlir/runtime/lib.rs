@@ -25,6 +25,9 @@ mod vulkan;
 
 pub use array::{Array, ArrayView, Bf16, F16, Scalar};
 pub use context::Context;
+/// For `//mlir/runtime/mgpu` alone.
+#[doc(hidden)]
+pub use cuda::driver as cuda_driver;
 pub use drykiln_manifest::{self as manifest, Element};
 pub use drykiln_sim::Profile;
 pub use error::Error;

@@ -164,6 +164,10 @@ impl Device for Sim {
         Ok(())
     }
 
+    fn encode_tensor_map(&mut self, map: &sim::DriverTensorMap) -> Result<[u8; 128]> {
+        Ok(map.encode()?)
+    }
+
     fn take_profile(&mut self) -> sim::Profile {
         self.device.take_profile()
     }

@@ -7,6 +7,9 @@
     reason = "the header is each function's contract"
 )]
 
+// Naming the crate exports its functions.
+extern crate drykiln_mgpu as _;
+
 mod array;
 mod dlpack;
 

@@ -1,16 +1,18 @@
 //! Loads the CUDA driver, and turns its results into errors.
 
-use std::{ffi::CStr, ptr, sync::OnceLock};
+use std::{ffi::CStr, mem::transmute, ptr, sync::OnceLock};
 
 use cudarc::driver::sys::{self, CUresult};
+use drykiln_sim::DriverTensorMap;
 
+pub use super::module::load_image;
 use crate::error::{Error, Result};
 
 /// Lists the driver's functions that we call. cudarc panics on a missing one, so [`load`] looks
 /// for them all, and this is the only way to them.
 macro_rules! functions {
     ($($name:ident,)*) => {
-        pub(super) use sys::{$($name),*};
+        pub use sys::{$($name),*};
         const FUNCTIONS: &[&str] = &[$(stringify!($name)),*];
     };
 }
@@ -28,14 +30,22 @@ functions! {
     cuEventDestroy_v2,
     cuEventElapsedTime,
     cuEventRecord,
+    cuEventSynchronize,
     cuFuncSetAttribute,
     cuGetErrorString,
     cuInit,
     cuLaunchKernel,
+    cuLaunchKernelEx,
+    cuMemAllocManaged,
     cuMemAlloc_v2,
     cuMemFree_v2,
+    cuMemHostRegister_v2,
+    cuMemHostUnregister,
+    cuMemcpyAsync,
     cuMemcpyDtoHAsync_v2,
     cuMemcpyHtoDAsync_v2,
+    cuMemsetD16Async,
+    cuMemsetD32Async,
     cuModuleGetFunction,
     cuModuleLoadDataEx,
     cuModuleUnload,
@@ -43,10 +53,11 @@ functions! {
     cuStreamDestroy_v2,
     cuStreamSynchronize,
     cuStreamWaitEvent,
+    cuTensorMapEncodeTiled,
 }
 
 /// Makes the functions above safe to call, and starts the driver.
-pub(super) fn load() -> Result<()> {
+pub fn load() -> Result<()> {
     static LOADED: OnceLock<Result<()>> = OnceLock::new();
     LOADED.get_or_init(load_once).clone()
 }
@@ -70,11 +81,11 @@ fn load_once() -> Result<()> {
         .map_err(unavailable)
 }
 
-pub(super) fn unavailable(why: impl std::fmt::Display) -> Error {
+pub fn unavailable(why: impl std::fmt::Display) -> Error {
     Error::NoDevice(format!("cannot open the cuda device: {why}"))
 }
 
-pub(super) trait Doing {
+pub trait Doing {
     /// An error that says what could not be done, and the driver's reason.
     fn doing(self, action: impl std::fmt::Display) -> Result<()>;
 }
@@ -97,8 +108,37 @@ impl Doing for CUresult {
     }
 }
 
+/// A context must be current.
+pub fn encode_tensor_map(map: &DriverTensorMap) -> Result<[u8; 128]> {
+    map.check_for_driver()?;
+    let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
+    // SAFETY: the check bounds each enumeration, and gives each list the length that the rank says.
+    unsafe {
+        cuTensorMapEncodeTiled(
+            &mut encoded,
+            transmute::<u32, sys::CUtensorMapDataType>(map.element),
+            map.sizes.len() as u32,
+            ptr::without_provenance_mut(map.address as usize),
+            map.sizes.as_ptr(),
+            map.strides.as_ptr(),
+            map.box_sizes.as_ptr(),
+            map.element_strides.as_ptr(),
+            transmute::<u32, sys::CUtensorMapInterleave>(map.interleave),
+            transmute::<u32, sys::CUtensorMapSwizzle>(map.swizzle),
+            transmute::<u32, sys::CUtensorMapL2promotion>(map.l2_promotion),
+            transmute::<u32, sys::CUtensorMapFloatOOBfill>(map.fill),
+        )
+    }
+    // The driver does not say which of its rules a map breaks, and the simulator knows them.
+    .doing("encode a tensor map")
+    .map_err(|refusal| map.encode().err().map_or(refusal, Error::from))?;
+    Ok(std::array::from_fn(|at| {
+        encoded.opaque[at / 8].to_le_bytes()[at % 8]
+    }))
+}
+
 /// Makes a context the thread's current one, and restores the caller's own when dropped.
-pub(super) struct Current(());
+pub struct Current(());
 
 impl Current {
     /// # Safety

@@ -4,7 +4,7 @@
 //! in the process, and one stream of its own unless a call names the caller's.
 
 mod compatibility;
-mod driver;
+pub mod driver;
 mod module;
 
 use std::{
@@ -18,6 +18,7 @@ use cudarc::driver::sys::{
     CUresult, CUstream, CUstream_flags,
 };
 use drykiln_manifest::Variant;
+use drykiln_sim::DriverTensorMap;
 use slab::Slab;
 
 use self::{
@@ -242,6 +243,11 @@ impl Device for Cuda {
         let _current = self.enter()?;
         // SAFETY: the stream is of the current context.
         unsafe { driver::cuStreamSynchronize(self.stream) }.doing("finish running the kernels")
+    }
+
+    fn encode_tensor_map(&mut self, map: &DriverTensorMap) -> Result<[u8; 128]> {
+        let _current = self.enter()?;
+        driver::encode_tensor_map(map)
     }
 
     fn cuda_stream(&self) -> Option<usize> {

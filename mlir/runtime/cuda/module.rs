@@ -82,7 +82,8 @@ fn load_best(variant: &Variant, module: &str, chip: u32) -> Result<CUmodule> {
     load_image(&ptx, &format!("compile the {} PTX", variant.target))
 }
 
-fn load_image(image: &[u8], action: &str) -> Result<CUmodule> {
+/// `image` is a whole cubin or fatbin, or PTX that ends in a zero.
+pub fn load_image(image: &[u8], action: &str) -> Result<CUmodule> {
     let mut log = vec![0u8; 16 * 1024];
     let mut options = [
         CUjit_option::CU_JIT_ERROR_LOG_BUFFER,

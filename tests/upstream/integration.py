@@ -1,0 +1,110 @@
+"""Runs upstream's test/Integration/GPU/CUDA in the simulator, where it lies.
+
+Each test runs by its own RUN lines, with drykiln-opt and our runtime under stock mlir-runner; and
+through `drykiln run` too. One that fails runs again without the fault checks.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from tests.upstream.expectations import RUN, RUNNER, Excuse
+from tests.upstream.tools import runner_library, tool
+
+# A test pass, which no packaged MLIR has.
+ERASE_SCHEDULE = "-test-transform-dialect-erase-schedule"
+WITHOUT_SCHEDULE = r"sed '/^  module attributes {transform.with_named_sequence}/,/^  }/d'"
+
+
+def run_lines(test: Path) -> list[str]:
+    text = "\n".join(re.findall(r"// RUN:(.*)", test.read_text()))
+    lines = re.sub(r"\\\s*\n", " ", text).splitlines()
+    return [line for line in lines if "-debug-only" not in line]
+
+
+def by_runner(test: Path, checks: bool) -> str:
+    script = " && ".join(run_lines(test))
+    script = script.replace(ERASE_SCHEDULE, f"| {WITHOUT_SCHEDULE} | mlir-opt")
+    # Its default chip is sm_50, which ptxas no longer takes.
+    script = script.replace(",nvvm-attach-target)", ",nvvm-attach-target{chip=sm_75})")
+    substitutions = {
+        "%s": test,
+        "%gpu_compilation_format": "fatbin",
+        "%mlir_cuda_runtime": tool("DRYKILN_RUNTIME"),
+        "%mlir_runner_utils": runner_library("runner_utils"),
+        "%mlir_c_runner_utils": runner_library("c_runner_utils"),
+        "%mlir_async_runtime": runner_library("async_runtime"),
+        "mlir-opt": tool("DRYKILN_OPT"),
+        "mlir-runner": tool("MLIR_RUNNER"),
+        "FileCheck": tool("FILECHECK"),
+    }
+    words = "|".join(substitutions)
+    script = re.sub(words, lambda word: shlex.quote(str(substitutions[word[0]])), script)
+    return f"export DRYKILN_DEVICE=sim DRYKILN_SIM_SANITIZE={int(checks)}; {script}"
+
+
+def by_run(test: Path, checks: bool) -> str:
+    """A test's transform script is applied first, as its RUN lines do."""
+    text, path = test.read_text(), shlex.quote(str(test))
+    drykiln, opt, filecheck = map(tool, ("DRYKILN", "DRYKILN_OPT", "FILECHECK"))
+    target = "sm_90a" if "sm_90" in text else "sm_80"
+    run = f"{drykiln} run --device sim --target {target} {'' if checks else '--no-sanitize'}"
+    script = f"{run} {path}"
+    if ERASE_SCHEDULE in text:
+        script = f"{opt} {path} -transform-interpreter | {WITHOUT_SCHEDULE} | {run} -"
+    return f"{script} | {filecheck} {path}" if "| FileCheck" in text else script
+
+
+def failure(script: str) -> str | None:
+    command = ["bash", "-o", "pipefail", "-c", script]
+    process = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    return f"status {process.returncode}: {process.stderr}" if process.returncode else None
+
+
+def judge(test: Path, script: Callable[[Path, bool], str], known: Excuse | None) -> str:
+    """Prints what is worth saying, and gives the outcome."""
+    said = failure(script(test, True))
+    if said is None and known is None:
+        return "pass"
+    if said is None or known is None or not re.search(known.says, said):
+        print(f"UNEXPECTED {test.name}: {said or 'it passes'}"[:2000])
+        return "unexpected"
+    if known.passes_unchecked and (said := failure(script(test, False))):
+        print(f"UNEXPECTED {test.name}, without the checks: {said}"[:2000])
+        return "unexpected"
+    print(f"  {test.name}: {known.reason}")
+    return "pass only without the checks" if known.passes_unchecked else "other exceptions"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mlir", type=Path, help="the mlir folder of llvm-project")
+    parser.add_argument("names", nargs="*", help="parts of the names of the tests to run")
+    options = parser.parse_args()
+    folder = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), options.mlir)
+    tests = sorted((folder / "test/Integration/GPU/CUDA").absolute().rglob("*.mlir"))
+    tests = [test for test in tests if any(part in test.name for part in options.names or [""])]
+    if not tests:
+        parser.error(f"{folder} holds no such tests")
+    programs = [test for test in tests if run_lines(test)]
+    print(f"{len(tests) - len(programs)} of {len(tests)} tests need a debug build of MLIR")
+    unexpected = 0
+    for title, script, known in [
+        ("mlir-runner", by_runner, RUNNER),
+        ("drykiln run", by_run, RUN),
+    ]:
+        print(f"{title}, {len(programs)} tests:", flush=True)
+        counts = Counter(judge(test, script, known.get(test.stem)) for test in programs)
+        print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
+        unexpected += counts["unexpected"]
+    return int(unexpected > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""Stock mlir-opt and mlir-runner, with our runtime under them."""
+
+import pytest
+
+from tests.upstream.runner import expected_lines, lower, program, run
+from tests.upstream.tools import tool
+
+HOPPER = "cubin-format=isa cubin-chip=sm_90 cubin-features=+ptx80"
+MEMORY = program("memory")
+
+
+def through_the_driver():
+    folder = str(tool("SIM_DRIVER").parent)
+    return {"DRYKILN_DEVICE": "cuda", "LD_LIBRARY_PATH": folder, "DRYKILN_SIM_CHIP": "sm_90"}
+
+
+@pytest.mark.parametrize("name", ["memory", "hopper"])
+def test_a_program_runs_on_the_simulator_and_through_the_cuda_driver(name):
+    text = program(name)
+    lowered = lower(text, HOPPER)
+    for variables in ({}, through_the_driver()):
+        process = run(lowered, **variables)
+        assert (process.returncode, process.stderr) == (0, "")
+        assert process.stdout.splitlines() == expected_lines(text)
+
+
+def test_a_kernel_may_wait_for_another_stream():
+    text = program("handshake")
+    assert run(lower(text, HOPPER)).stdout.splitlines() == expected_lines(text)
+    process = run(lower(text.replace("async [%second]", "async [%receiver]"), HOPPER))
+    assert process.returncode == 1
+    assert "deadlock" in process.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("gpu.host_register", "//", "it is not registered"),
+        ("%slice[%tx]", "%slice[%c5]", "write of 4 bytes at offset 20 of a buffer of 20 bytes"),
+        ("%managed[%tx]", "%managed[%c4]", "global-memory race"),
+        (
+            "    %is_last =",
+            '%no = arith.cmpi ne, %tx, %c4 : index\ncf.assert %no, "four"\n%is_last =',
+            "thread: [4,0,0] Assertion `four` failed.",
+        ),
+    ],
+)
+def test_a_fault_is_reported_and_ends_the_process(old, new, words):
+    process = run(lower(MEMORY.replace(old, new), HOPPER))
+    assert (process.returncode, process.stdout) == (1, "before\n")
+    assert words in process.stderr
+
+
+def test_the_checks_can_be_turned_off():
+    lowered = lower(MEMORY.replace("%managed[%tx]", "%managed[%c4]"), HOPPER)
+    assert run(lowered, DRYKILN_SIM_SANITIZE="0").returncode == 0
+
+
+def test_the_device_is_named_or_chosen_aloud():
+    lowered = lower(MEMORY, HOPPER)
+    no_gpu = through_the_driver() | {"CUDA_VISIBLE_DEVICES": ""}
+    chosen = run(lowered, **no_gpu | {"DRYKILN_DEVICE": ""})
+    assert chosen.stdout.splitlines() == expected_lines(MEMORY)
+    assert "using the simulator" in chosen.stderr
+    for variables, words in [
+        (no_gpu, "cannot open the cuda device"),
+        ({"DRYKILN_DEVICE": "vulkan"}, "only on `cuda` or `sim`"),
+        ({"DRYKILN_SIM_CHIP": "sm_80"}, "PTX for sm_90 does not run on sm_80"),
+    ]:
+        process = run(lowered, **variables)
+        assert (process.returncode, process.stdout) == (1, "")
+        assert words in process.stderr
