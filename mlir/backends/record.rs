@@ -1,5 +1,7 @@
 //! Reading a kernel's record from its `gpu.func`.
 
+use std::collections::HashSet;
+
 use drykiln_ir::{Attribute, Error, FloatKind, Operation, Position, Result, Type, TypeKind, Value};
 use drykiln_manifest::{Assert, Kernel, Location, Parameter};
 use drykiln_target::Target;
@@ -105,7 +107,15 @@ impl<'c> GpuFunc<'c> {
             let bytes = count.checked_mul(element_bytes)?;
             total.checked_add(bytes.checked_next_multiple_of(16)?)
         };
-        let total = self.workgroup_buffers().into_iter().try_fold(0, add);
+        let mut seen = HashSet::new();
+        let globals = self.0.walk().into_iter().filter(|op| {
+            let is_shared = op.is("memref.get_global") && is_in_shared_memory(op.result(0).ty());
+            is_shared && seen.insert(op.attribute("name").and_then(Attribute::as_symbol))
+        });
+        let buffers = self.workgroup_buffers().into_iter();
+        let total = buffers
+            .chain(globals.map(|op| op.result(0)))
+            .try_fold(0, add);
         total.ok_or_else(|| {
             self.0.error(format!(
                 "the shared memory of kernel `{}` must have a static size under 4 GiB",
@@ -113,6 +123,12 @@ impl<'c> GpuFunc<'c> {
             ))
         })
     }
+}
+
+fn is_in_shared_memory(ty: Type<'_>) -> bool {
+    let is_shared =
+        |space: Attribute| space.as_int() == Some(3) || space.to_string().contains("workgroup");
+    ty.memory_space().is_some_and(is_shared)
 }
 
 /// Refuses a kernel that could not be launched on `target`.

@@ -110,6 +110,13 @@ pub struct Table {
         memrefs: *const [UnrankedMemref; 2],
         result: *mut i64,
     ) -> Status,
+    /// Gives the device address of a new tensor map. An error starts with the text of `place`.
+    pub tensor_map: unsafe extern "C" fn(
+        call: Call,
+        place: *const c_char,
+        request: *const TensorMapRequest,
+        address: *mut u64,
+    ) -> Status,
 }
 
 /// Where a buffer of a hand-written program lives.
@@ -164,6 +171,20 @@ pub const UTILITY_ELEMENTS: [(&str, &str); 11] = [
 pub type Place = u64;
 
 pub const ON_DEVICE: u64 = 1 << 63;
+
+/// A memref, and the CUDA driver's numbers for how to copy it. Its sizes, its strides and the sizes
+/// of the box follow: a word each, in elements, outermost first.
+#[repr(C)]
+pub struct TensorMapRequest {
+    pub buffer: Place,
+    pub offset: i64,
+    pub element: u64,
+    pub interleave: u64,
+    pub swizzle: u64,
+    pub l2_promotion: u64,
+    pub fill: u64,
+    pub rank: usize,
+}
 
 /// The length of [`Table`].
 pub const FUNCTION_COUNT: u32 = (size_of::<Table>() / size_of::<usize>()) as u32;

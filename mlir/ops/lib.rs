@@ -5,6 +5,7 @@
 
 #![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
 
+pub mod annotation;
 mod bufferize;
 mod build;
 pub mod memory;

@@ -4,6 +4,7 @@ mod heap;
 mod places;
 mod print;
 mod staging;
+mod tensor_maps;
 
 use std::{
     collections::HashMap,
@@ -250,6 +251,7 @@ static TABLE: abi::Table = abi::Table {
     borrow: places::borrow,
     surrender: places::surrender,
     utility: print::utility,
+    tensor_map: tensor_maps::tensor_map,
 };
 
 /// Runs one function of the table, and keeps its error for the caller of the entry.

@@ -272,3 +272,18 @@ define i64 @drykiln_utility(i64 %utility, i64 %element, i64 %rank0, ptr %descrip
   %result = load i64, ptr %slot
   ret i64 %result
 }
+
+; The request is in the next launch's arguments, and `place` is the pool's text that starts an error.
+define i64 @drykiln_tensor_map(i64 %place) noinline nounwind {
+  %slot = alloca i64
+  %text = call ptr @drykiln_host_constant(i64 %place)
+  %frame = load ptr, ptr @drykiln_frame
+  %request = getelementptr %Frame, ptr %frame, i32 0, i32 5
+  %runtime = call { ptr, ptr } @drykiln_function(i64 14)
+  %create = extractvalue { ptr, ptr } %runtime, 0
+  %call = extractvalue { ptr, ptr } %runtime, 1
+  %status = call i32 %create(ptr %call, ptr %text, ptr %request, ptr %slot)
+  call void @drykiln_leave_on_failure(i32 %status)
+  %address = load i64, ptr %slot
+  ret i64 %address
+}

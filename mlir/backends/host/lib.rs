@@ -23,6 +23,7 @@ mod places;
 mod pool;
 mod runtime_calls;
 mod symbols;
+mod tensor_maps;
 mod utilities;
 
 use drykiln_backends::Dump;

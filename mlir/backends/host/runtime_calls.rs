@@ -43,6 +43,7 @@ impl<'c> RuntimeCalls<'_, 'c> {
                     Some(&number) => self.launch(op, number, on_places)?,
                     None => return Err(op.error("this launches a kernel that was not compiled")),
                 },
+                "nvgpu.tma.create.descriptor" => self.lower_tensor_map(op)?,
                 "memref.get_global" => {
                     if let Some(&constant) = symbol("name").and_then(|name| constants.get(name)) {
                         self.get_constant(op, constant, on_places)?;

@@ -14,7 +14,7 @@ use drykiln_ir::{Builder, Operation, Result, Type, Value};
 use drykiln_manifest::Kernel;
 use drykiln_target::Target;
 
-pub use lowered::{check_resolved, finish, first_call};
+pub use lowered::{check_resolved, finish, first_call, is_shared, raise_alignment};
 pub use math::{in_f32, intrinsic};
 
 /// The record of each kernel, checked against the limits of `target`.

@@ -20,7 +20,7 @@ pub fn finish(module: &mut Module<'_>, target: &Target, dialect: &str) -> Result
     check_converted(module, target, dialect)?;
     drykiln_cir::restore(module.operation());
     for op in module.body().operations() {
-        if op.attribute("addr_space").and_then(Attribute::as_int) == Some(SHARED) {
+        if is_shared(op) {
             declare_shared(op)?;
         } else if GpuFunc(op).is_scheduled() {
             op.walk().into_iter().for_each(align_vector_access);
@@ -42,11 +42,17 @@ fn check_converted(module: &Module<'_>, target: &Target, dialect: &str) -> Resul
     }
 }
 
+/// Whether `op` is a variable in shared memory.
+pub fn is_shared(op: Operation<'_>) -> bool {
+    op.attribute("addr_space").and_then(Attribute::as_int) == Some(SHARED)
+}
+
 fn declare_shared(global: Operation<'_>) -> Result<()> {
     raise_alignment(global, 16);
     // Upstream defines dynamic shared memory as an empty array, whose size LLVM would believe.
-    let name = global.symbol_name().unwrap_or_default();
-    if name.starts_with("__dynamic_shmem__") {
+    let ty = global.attribute("global_type").map(|ty| ty.to_string());
+    if ty.is_some_and(|ty| ty.starts_with("!llvm.array<0 x")) && global.region(0).entry().is_none()
+    {
         let external = Attribute::parse(global.context(), "#llvm.linkage<external>")?;
         global.set_attribute("linkage", external);
     }
@@ -68,7 +74,7 @@ fn align_vector_access(op: Operation<'_>) {
     }
 }
 
-fn raise_alignment(op: Operation<'_>, bytes: i64) {
+pub fn raise_alignment(op: Operation<'_>, bytes: i64) {
     if op.attribute("alignment").and_then(Attribute::as_int) < Some(bytes) {
         op.set_attribute("alignment", Attribute::i64(op.context(), bytes));
     }

@@ -2,7 +2,9 @@
 //!
 //! It must not know of other backends, of a driver, or of where the toolkit lives.
 
+mod annotations;
 mod assemble;
+mod chips;
 mod comparisons;
 mod lines;
 mod llvm;
@@ -14,6 +16,8 @@ use drykiln_cubin::Toolkit;
 use drykiln_ir::{Operation, Result};
 use drykiln_manifest::{Binary, Format};
 use drykiln_target::Target;
+
+use crate::annotations::Annotations;
 
 #[derive(Clone, Copy)]
 pub struct Nvptx<'t> {
@@ -49,6 +53,7 @@ impl Backend for Nvptx<'_> {
         let mut kernels = drykiln_llvm_gpu::records(gpu_module, target)?;
 
         let (mut module, copy) = drykiln_backends::isolate(gpu_module);
+        let annotations = Annotations::collect(copy);
         nvvm::prepare(copy, target)?;
         dump.after("prepare", "mlir", || module.to_string());
 
@@ -62,6 +67,7 @@ impl Backend for Nvptx<'_> {
         dump.after("llvm", "ll", || unit.to_string());
 
         unit.optimize(llvm::PIPELINE)?;
+        annotations.write(&mut unit)?;
         comparisons::widen(&mut unit)?;
         dump.after("optimize", "ll", || unit.to_string());
         let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());

@@ -1,9 +1,11 @@
 //! From the gpu dialect to NVVM.
 
 use drykiln_backends::GpuFunc;
-use drykiln_ir::{Attribute, Builder, Module, Operation, Result};
-use drykiln_llvm_gpu::{in_f32, intrinsic};
+use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Value};
+use drykiln_llvm_gpu::{in_f32, intrinsic, is_shared, raise_alignment};
 use drykiln_target::Target;
+
+use crate::chips;
 
 const CONVERSION: &str = "gpu.module(\
     lower-affine,\
@@ -16,6 +18,7 @@ const CONVERSION: &str = "gpu.module(\
 const MAX_BLOCK_DEPTH: u32 = 64;
 
 pub(crate) fn prepare(gpu_module: Operation<'_>, target: &Target) -> Result<()> {
+    chips::check(gpu_module, target)?;
     for kernel in GpuFunc::all_in(gpu_module) {
         check(kernel, target)?;
     }
@@ -29,12 +32,52 @@ pub(crate) fn prepare(gpu_module: Operation<'_>, target: &Target) -> Result<()> 
 
 pub(crate) fn convert(module: &mut Module<'_>, target: &Target) -> Result<()> {
     drykiln_bridge_nvvm::register(module.context());
+    let ops = module.operation().walk();
+    let alignment = ops.iter().filter_map(|&op| tile_alignment(op)).max();
+    let is_handwritten = |op: &Operation| op.is("gpu.func") && !GpuFunc(*op).is_scheduled();
+    let uses = |dialect| ops.iter().any(|op| op.dialect() == dialect);
+    let (has_vectors, has_nvgpu) = (uses("vector"), uses("nvgpu"));
+    if has_vectors && ops.iter().any(is_handwritten) {
+        module.run_pipeline("gpu.module(drykiln-unroll-vectors)")?;
+    }
+    if has_nvgpu {
+        module.run_pipeline("gpu.module(convert-nvgpu-to-nvvm)")?;
+    }
     module.run_pipeline(CONVERSION)?;
-    for function in module.operation().children().flat_map(Operation::children) {
-        set_launch_bounds(function);
+    // Only now do matrix ops show which instruction they are.
+    chips::check(module.operation(), target)?;
+    for op in module.operation().children().flat_map(Operation::children) {
+        set_launch_bounds(op);
+        let is_barrier = op
+            .symbol_name()
+            .is_some_and(|name| name.starts_with("__mbarrier"));
+        if let Some(bytes) = alignment.filter(|_| is_shared(op) && !is_barrier) {
+            raise_alignment(op, bytes);
+        }
     }
     drykiln_llvm_gpu::finish(module, target, "nvvm")?;
     crate::lines::attach(module)
+}
+
+/// What `op` needs of its buffers in shared memory, and upstream leaves to chance. A swizzle's
+/// pattern follows the address, and repeats after 1,024 bytes.
+fn tile_alignment(op: Operation<'_>) -> Option<i64> {
+    let is_swizzled = |value: Value| value.ty().to_string().contains("swizzle_");
+    match op.name() {
+        name if name.starts_with("nvgpu.tma.async")
+            && !op.operands().into_iter().any(is_swizzled) =>
+        {
+            Some(128)
+        }
+        name if name.starts_with("nvgpu.tma.async")
+            || name.starts_with("nvvm.cp.async.bulk.tensor") =>
+        {
+            Some(1024)
+        }
+        "nvgpu.warpgroup.mma" | "nvvm.wgmma.mma_async" => Some(1024),
+        "gpu.subgroup_mma_load_matrix" | "gpu.subgroup_mma_store_matrix" => Some(32),
+        _ => None,
+    }
 }
 
 fn check(kernel: GpuFunc<'_>, target: &Target) -> Result<()> {
@@ -77,6 +120,9 @@ fn set_launch_bounds(function: Operation<'_>) {
     if let Some(block) = function.attribute("gpu.known_block_size") {
         function.remove_attribute("nvvm.maxntid");
         function.set_attribute("nvvm.reqntid", block);
+    }
+    if let Some(cluster) = function.attribute("drykiln.cluster") {
+        function.set_attribute("nvvm.cluster_dim", cluster);
     }
     if let Some(blocks) = function
         .attribute("drykiln.min_blocks")

@@ -9,16 +9,18 @@
 #![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
 
 mod all_reduce;
+mod annotate;
 mod device;
 mod flatten;
 mod host;
 mod kernels;
+mod nvidia;
 mod outline;
 mod parameters;
 
 use drykiln_ir::{Attribute, Module, Operation, Result};
 use drykiln_ops as build;
-use drykiln_target::Target;
+use drykiln_target::{Backend, Target};
 
 use crate::kernels::Kernels;
 
@@ -26,7 +28,7 @@ use crate::kernels::Kernels;
 /// size of a buffer that is passed to a kernel covers all that the kernel may reach.
 const HOST_MEMORY: &str = "drykiln.host_memory";
 
-pub fn lower_launches(module: &mut Module<'_>, _target: &Target) -> Result<()> {
+pub fn lower_launches(module: &mut Module<'_>, target: &Target) -> Result<()> {
     host::check(module)?;
     module.run_pipeline("inline{default-pipeline=}")?;
     let top = module.operation();
@@ -39,9 +41,14 @@ pub fn lower_launches(module: &mut Module<'_>, _target: &Target) -> Result<()> {
         outline::outline(launch, &mut kernels)?;
     }
     device::inline_calls(kernels.module);
+    nvidia::lower(top, &mut kernels, target)?;
     parameters::lower(top, kernels.module)?;
     host::simplify(top);
     module.run_pipeline("symbol-dce,convert-linalg-to-loops,lower-affine")?;
+    // Only PTX is simulated.
+    if target.backend() == Backend::Nvptx {
+        gpu_modules(top).for_each(annotate::annotate_kernels);
+    }
     gpu_modules(top).try_for_each(device::lower)?;
     module.run_pipeline(
         "gpu.module(convert-vector-to-scf,fold-memref-alias-ops,expand-strided-metadata,\

@@ -8,21 +8,22 @@ use drykiln_ir::{Attribute, Block, Builder, Definition, Operation, Result, Type,
 
 use crate::kernels::Kernels;
 
-/// What the first arguments of a launch's body stand for, each along x, y and z.
-const COORDINATES: [&str; 4] = [
+/// What the first arguments of a launch's body stand for, each along x, y and z. The last two
+/// are there only in a launch in clusters.
+const COORDINATES: [&str; 6] = [
     "gpu.block_id",
     "gpu.thread_id",
     "gpu.grid_dim",
     "gpu.block_dim",
+    "gpu.cluster_id",
+    "gpu.cluster_dim_blocks",
 ];
 
 pub(crate) fn outline<'c>(launch: Operation<'c>, kernels: &mut Kernels<'c>) -> Result<()> {
     let (context, location) = (launch.context(), launch.location());
     // Tokens, the grid, the block, the cluster, and dynamic shared memory.
     let segments = launch.operand_segments();
-    if !segments[7].is_empty() {
-        return Err(launch.error("launches in clusters are not supported"));
-    }
+    let kinds = COORDINATES.len() - if segments[7].is_empty() { 2 } else { 0 };
     // As arguments, the host's globals are the same memory on both sides.
     let globals = launch
         .walk()
@@ -36,7 +37,7 @@ pub(crate) fn outline<'c>(launch: Operation<'c>, kernels: &mut Kernels<'c>) -> R
     let parameters: Vec<_> = captured.iter().map(|value| value.ty()).collect();
 
     let arguments = launch.body().arguments();
-    let (coordinates, buffers) = arguments.split_at(3 * COORDINATES.len());
+    let (coordinates, buffers) = arguments.split_at(3 * kinds);
     for (position, coordinate) in coordinates
         .iter()
         .enumerate()
