@@ -10,6 +10,7 @@ mod bufferize;
 mod build;
 pub mod memory;
 mod read;
+mod reductions;
 
 pub use bufferize::{bufferize, fresh_copy};
 pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
@@ -17,3 +18,4 @@ pub use read::{
     DYNAMIC, callee, captures, constant, is_any_memref, is_declaration, is_defined_in,
     is_device_code, is_launch, is_public, mixed, signature,
 };
+pub use reductions::combine;

@@ -36,14 +36,11 @@ impl Backend for Amdgpu {
         let target = &settings::with_modes(target, module.operation())?;
         let version = settings::code_object_version(module.operation())?;
         allow_any_block(copy, target);
-        for op in copy.walk() {
-            match op.name() {
-                "gpu.shuffle" => shuffles::lower(op, target)?,
-                "math.exp" | "math.log" => widen_bf16(op),
-                _ => {}
-            }
-        }
+        copy.walk().into_iter().for_each(widen_bf16);
         drykiln_llvm_gpu::prepare(copy, target, "llvm.amdgcn.endpgm")?;
+        for shuffle in copy.walk().into_iter().filter(|op| op.is("gpu.shuffle")) {
+            shuffles::lower(shuffle, target)?;
+        }
         dump.after("prepare", "mlir", || module.to_string());
 
         convert_to_rocdl(&mut module, target)?;
@@ -85,9 +82,10 @@ fn allow_any_block(gpu_module: Operation<'_>, target: &Target) {
     }
 }
 
-/// Upstream converts every math op on bf16 but `exp` and `log`.
+/// Upstream converts every math op on bf16 but these two.
 fn widen_bf16(op: Operation<'_>) {
-    if op.operand(0).ty().float_kind() == Some(FloatKind::BF16) {
+    let is_missed = matches!(op.name(), "math.exp" | "math.log");
+    if is_missed && op.operand(0).ty().float_kind() == Some(FloatKind::BF16) {
         let builder = Builder::before(op);
         let result = drykiln_llvm_gpu::in_f32(builder, op.operand(0), |x| {
             builder.op(op.name()).operand(x).result(x.ty()).value()

@@ -5,9 +5,11 @@
 
 mod arguments;
 mod asserts;
+mod atomics;
 mod lowered;
 mod math;
 mod power;
+mod subgroups;
 
 use drykiln_backends::GpuFunc;
 use drykiln_ir::{Builder, Operation, Result, Type, Value};
@@ -43,6 +45,10 @@ pub fn prepare(gpu_module: Operation<'_>, target: &Target, exit: &str) -> Result
     for op in gpu_module.walk() {
         check(op, target)?;
         math::lower(op)?;
+    }
+    for op in gpu_module.walk() {
+        subgroups::lower(op, target)?;
+        atomics::lower(op);
     }
     Ok(())
 }
