@@ -44,7 +44,13 @@ pub fn prepare(gpu_module: Operation<'_>, target: &Target, exit: &str) -> Result
     }
     for op in gpu_module.walk() {
         check(op, target)?;
-        math::lower(op)?;
+        // A call of an intrinsic counts as an effect, which the body of an atomic may not have.
+        if !op
+            .ancestors()
+            .any(|outer| outer.is("memref.generic_atomic_rmw"))
+        {
+            math::lower(op)?;
+        }
     }
     for op in gpu_module.walk() {
         subgroups::lower(op, target)?;

@@ -124,16 +124,5 @@ fn combine<'c>(
     let Some(named) = op.attribute("op") else {
         return apply_body(builder, op, [left, right]);
     };
-    let text = named.to_string();
-    let kind = text
-        .trim_end_matches('>')
-        .rsplit(' ')
-        .next()
-        .unwrap_or_default();
-    let suffix = match kind {
-        "add" | "mul" if left.ty().int_width().is_none() => "f",
-        "add" | "mul" | "and" | "or" | "xor" => "i",
-        _ => "",
-    };
-    builder.binary(&format!("arith.{kind}{suffix}"), left, right)
+    drykiln_ops::combine(builder, named, left, right)
 }

@@ -71,6 +71,14 @@ impl<'c> Structured<'c> {
 
     /// Whether the iterations of a loop write different elements of every output.
     pub fn is_parallel(&self, position: usize) -> bool {
+        // A body with effects may need its order, unless the op says that it does not.
+        let declared = self
+            .op
+            .attribute("iterator_types")
+            .and_then(Attribute::as_array);
+        if declared.is_some_and(|kinds| !kinds[position].to_string().contains("parallel")) {
+            return false;
+        }
         let plain = AffineExpr::Dimension(position);
         self.maps[self.input_count..]
             .iter()

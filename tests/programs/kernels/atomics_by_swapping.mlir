@@ -9,7 +9,8 @@ func.func @main() {
   %unit = arith.constant 1 : i32
   %reals = memref.alloc() : memref<2xf32>
   %whole = memref.alloc() : memref<i32>
-  linalg.fill ins(%one : f32) outs(%reals : memref<2xf32>)
+  memref.store %one, %reals[%c0] : memref<2xf32>
+  memref.store %one, %reals[%c1] : memref<2xf32>
   memref.store %unit, %whole[] : memref<i32>
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%tx, %ty, %tz) in (%sx = %c8, %sy = %c1, %sz = %c1) {
