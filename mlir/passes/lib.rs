@@ -11,6 +11,7 @@ mod cubin;
 #[cfg(feature = "amdgpu")]
 mod hsaco;
 mod linalg;
+mod pipeline;
 #[cfg(any(feature = "nvptx", feature = "amdgpu"))]
 mod serialize;
 mod stages;
@@ -35,7 +36,8 @@ pub struct Offered {
 
 /// The one list of the passes. `gpu-to-cubin` assembles with `toolkit`, and is absent without one.
 pub fn offered(toolkit: Option<&'static dyn Toolkit>) -> Offered {
-    let mut present = stages::passes();
+    let mut present = Vec::from(stages::passes());
+    present.extend(pipeline::passes());
     present.extend(linalg::passes());
     present.push(binaries::embed_pass());
     let mut absent = Vec::new();

@@ -4,6 +4,7 @@
 //   && FileCheck %s --check-prefix=KERNELS <kernels.mlir
 // RUN nvptx: drykiln-opt kernels.mlir --drykiln-compile-kernels=target=sm_90a | FileCheck %s --check-prefix=PTX
 // RUN nvptx: drykiln-opt kernels.mlir --drykiln-compile-kernels=stop-after=nvvm | grep nvvm.kernel
+// RUN nvptx: drykiln-opt kernels.mlir --drykiln-lower-host=target=sm_90a | FileCheck %s --check-prefixes=PTX,LAUNCH
 
 // The whole pipeline passes through what the single stages give.
 // RUN nvptx: drykiln-opt %s --drykiln-pipeline='target=sm_90a stop-after=lower-tensors' | diff - kernels.mlir
@@ -27,6 +28,7 @@
 // PTX: gpu.binary @kernels {{.*}}#nvvm.target<chip = "sm_90a">, assembly = "{{.*}}.target sm_90a
 // HSACO: gpu.binary @kernels {{.*}}#rocdl.target<chip = "gfx1100", flags = {no_wave64}>, bin = "\7FELF
 // SPIRV: gpu.binary @kernels {{.*}}#spirv.target_env{{.*}} bin = "\03\02#\07
+// LAUNCH: llvm.call @{{.*}}launch
 // HOST: llvm.func @drykiln_entry_0
 func.func private @twice(%x: tensor<37xf16>) -> tensor<37xf16> {
   %y = arith.addf %x, %x : tensor<37xf16>
