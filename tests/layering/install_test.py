@@ -47,11 +47,43 @@ def run(prefix, tmp_path):
     return run
 
 
-def test_holds_real_files_in_three_folders(prefix):
-    assert sorted(path.name for path in prefix.iterdir()) == ["bin", "include", "lib"]
+def test_holds_real_files_in_four_folders(prefix):
+    assert sorted(path.name for path in prefix.iterdir()) == ["bin", "include", "lib", "share"]
     assert [path for path in prefix.rglob("*") if path.is_symlink()] == []
     assert (prefix / "lib/libdrykiln_runtime.so").is_file()
     assert (prefix / "lib/drykiln/cuda").exists() == HAS_CUDA
+
+
+def test_holds_the_licences_of_what_it_bundles(prefix):
+    texts = (prefix / "lib/drykiln/licenses").glob("*/*/**/*")
+    packages = {text.relative_to(prefix).parts[4] for text in texts if text.is_file()}
+    assert {"llvmdev", "mlir", "lld", "rust", "dlpack", "mesa-lavapipe"} <= packages
+    assert any(package.startswith("cudarc-") for package in packages)
+    assert ("cuda-nvcc-tools" in packages) == HAS_CUDA
+
+
+@pytest.mark.parametrize("program", ["drykiln", "drykiln-run", "drykiln-opt", "drykiln-translate"])
+def test_each_program_starts(run, program):
+    assert run(f"{program} --version")
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("drykiln insp", "inspect"),
+        ("drykiln compile --emit obj", "object"),
+        ("drykiln compile --target sm_90", "sm_90a"),
+        ("drykiln-run --device vu", "vulkan"),
+    ],
+)
+def test_bash_completes(prefix, line, offered):
+    script = """
+        source "$0/$1"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        read -r _ function _ < <(complete -p "$1" | grep -o -- '-F .*')
+        "$function" "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"
+    """
+    command = ["bash", "-c", script, prefix / "share/bash-completion/completions", *line.split()]
+    assert offered in subprocess.check_output(command, text=True).split()
 
 
 def test_the_runner_is_small(prefix):

@@ -6,7 +6,7 @@ usage() {
   cat <<'EOF'
 usage: tools/bazel run [--config=cuda] //tools:install -- [--without-lavapipe] PREFIX
 
-Installs drykiln into PREFIX's bin/, lib/ and include/. The prefix can be moved afterwards.
+Installs drykiln into PREFIX's bin/, include/, lib/ and share/. The prefix can be moved afterwards.
 
   --without-lavapipe   leave out the Vulkan driver for machines that have no GPU
 EOF
@@ -45,7 +45,7 @@ trap 'rm -rf "$stage"' EXIT
 while read -r action source folder; do
   [[ $folder != "$left_out" ]] || continue
   mode=644
-  if [[ /$folder == */bin || $source == *.so* ]]; then mode=755; fi
+  if [[ /$folder == */bin || ${source##*/} == lib*.so* ]]; then mode=755; fi
   staged=$stage/new/$folder/${source##*/}
   install -D -m $mode "$sources/$source" "$staged"
   if [[ $action == strip ]]; then "$sources/@STRIP@" --strip-unneeded "$staged"; fi

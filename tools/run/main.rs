@@ -39,7 +39,7 @@ enum Command {
         library: PathBuf,
 
         #[command(flatten)]
-        options: BenchOptions,
+        options: Box<BenchOptions>,
     },
     /// Print a script that completes this program's arguments in a shell
     Completions(Completions),
