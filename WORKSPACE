@@ -13,4 +13,4 @@ load("//third_party:repositories.bzl", "drykiln_repositories")
 
 drykiln_repositories()
 
-register_toolchains("@sdk//:all")
+register_toolchains("@sdk//:all", "//tools/rules:from_source")

@@ -1,0 +1,134 @@
+// Two generated headers and their objects in one C++ program, on every device.
+
+#include <thread>
+#include <vector>
+
+#include "tests/bindings/every_kind.h"
+#include "tests/runtime/check.h"
+#include "tools/bench/call_cost/timed.h"
+
+// The driver's functions, as a program with its own CUDA code would call them.
+extern "C" {
+int cuDevicePrimaryCtxRetain(void **context, int device);
+int cuCtxPushCurrent_v2(void *context);
+int cuStreamCreate(void **stream, unsigned flags);
+int cuMemAlloc_v2(void **address, size_t bytes);
+int cuMemcpyHtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream);
+int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *stream);
+}
+
+using Numbers = std::vector<int32_t>;
+
+static void check_transpose(every_kind_kernels kernels, size_t rows, size_t columns) {
+  Numbers x(rows * columns);
+  unsigned seed = unsigned(rows);
+  for (int32_t &number : x)
+    number = rand_r(&seed);
+  drykiln_i32_2d given = {x.data(), {int64_t(rows), int64_t(columns)}, nullptr}, y = {};
+  SUCCEEDS(every_kind_call_transpose(kernels, given, &y));
+  CHECK(y.shape[0] == given.shape[1] && y.shape[1] == given.shape[0]);
+  for (size_t i = 0; i < x.size(); i++)
+    CHECK(y.data[i % columns * rows + i / columns] == x[i]);
+  drykiln_tensor_free(y.owner);
+}
+
+static void every_type_crosses(every_kind_kernels kernels) {
+  uint16_t g, e, d;
+  double f;
+  int64_t c;
+  int8_t b;
+  bool a;
+  SUCCEEDS(every_kind_call_scalars_0__(kernels, true, -5, -7000000000, 0x3c01, 0x3f81, 0.1, 65000,
+                                       &g, &f, &e, &d, &c, &b, &a));
+  CHECK(a && b == -5 && c == -7000000000 && d == 0x3c01 && e == 0x3f81 && f == 0.1 && g == 65000);
+  SUCCEEDS(every_kind_call_open(kernels));
+  SUCCEEDS(every_kind_call_const(kernels, &c));
+  CHECK(c == 42);
+}
+
+// Each thread gets its own results and its own errors.
+static void threads_share(every_kind_kernels kernels) {
+  std::vector<std::thread> threads;
+  for (size_t thread = 0; thread < 4; thread++)
+    threads.emplace_back([=] {
+      for (size_t round = 0; round < 5; round++) {
+        check_transpose(kernels, 7 * thread, 3 + round);
+        const int32_t index = 3;
+        drykiln_i32_1d y;
+        FAILS_WITH(every_kind_call_pick(kernels, {&index, {1}, nullptr}, &y), "every_kind.mlir:");
+      }
+    });
+  for (std::thread &thread : threads)
+    thread.join();
+}
+
+static DLTensor upload(const Numbers &numbers, const int64_t *length, void *stream) {
+  DLTensor tensor = drykiln_host_tensor(nullptr, kDLInt, 32, 1, length);
+  tensor.device.device_type = kDLCUDA;
+  tensor.byte_offset = 32;
+  CHECK(cuMemAlloc_v2(&tensor.data, 32 + 4 * numbers.size()) == 0);
+  CHECK(cuMemcpyHtoDAsync_v2((char *)tensor.data + 32, numbers.data(), 4 * numbers.size(),
+                             stream) == 0);
+  return tensor;
+}
+
+static void device_buffers_cross(every_kind_kernels kernels) {
+  void *context, *stream;
+  CHECK(cuDevicePrimaryCtxRetain(&context, 0) == 0 && cuCtxPushCurrent_v2(context) == 0);
+  CHECK(cuStreamCreate(&stream, 0) == 0);
+  const int64_t three = 3;
+  DLTensor good = upload({2, 0, 1}, &three, stream), bad = upload({2, 3, 1}, &three, stream);
+
+  DLManagedTensorVersioned *y;
+  Numbers picked(3);
+  SUCCEEDS(every_kind_enqueue_pick(kernels, stream, &good, &y));
+  CHECK(y->dl_tensor.device.device_type == kDLCUDA && y->dl_tensor.shape[0] == 3);
+  CHECK(cuMemcpyDtoHAsync_v2(picked.data(), y->dl_tensor.data, 12, stream) == 0);
+  drykiln_tensor_free(y);
+  SUCCEEDS(drykiln_synchronize(kernels.handle));
+  CHECK((picked == Numbers{30, 10, 20}));
+
+  // Another thread's call comes upon the failure first, and neither takes it nor hides it.
+  SUCCEEDS(every_kind_enqueue_pick(kernels, stream, &bad, &y));
+  drykiln_tensor_free(y);
+  std::thread(check_transpose, kernels, 2, 3).join();
+  FAILS_WITH(drykiln_synchronize(kernels.handle), "every_kind.mlir:");
+  SUCCEEDS(drykiln_synchronize(kernels.handle));
+
+  FAILS_WITH(every_kind_enqueue_pick(kernels, &picked, &good, &y), "could not use the stream");
+  check_transpose(kernels, 2, 3);
+  int64_t stride = 2;
+  good.strides = &stride;
+  FAILS_WITH(every_kind_enqueue_pick(kernels, stream, &good, &y), "must be contiguous");
+  bad.byte_offset = 4;
+  FAILS_WITH(every_kind_enqueue_pick(kernels, stream, &bad, &y), "multiple of 16");
+  bad.device.device_id = 1;
+  FAILS_WITH(every_kind_enqueue_pick(kernels, stream, &bad, &y), "on CUDA device 0");
+  bad.device.device_type = kDLCPU;
+  FAILS_WITH(every_kind_enqueue_pick(kernels, stream, &bad, &y), "is in host memory");
+}
+
+int main() {
+  for (const char *device : {"cpu", "sim", "vulkan", "cuda"}) {
+    every_kind_kernels kernels;
+    SUCCEEDS(every_kind_open(device, &kernels));
+    puts(drykiln_device(kernels.handle));
+    every_type_crosses(kernels);
+    threads_share(kernels);
+    if (drykiln_cuda_stream(kernels.handle))
+      device_buffers_cross(kernels);
+    else
+      FAILS_WITH(every_kind_enqueue_open(kernels, nullptr), "cannot work on a CUDA stream");
+    drykiln_close(kernels.handle);
+  }
+
+  timed_kernels other;
+  FAILS_WITH(timed_open("vulkan", &other), "compile it with `--target");
+  SUCCEEDS(timed_open("cuda", &other));
+  const std::vector<float> row(64, 1.5);
+  drykiln_f32_2d x = {row.data(), {1, 64}, nullptr}, sum = {};
+  SUCCEEDS(timed_call_add(other, x, x, &sum));
+  drykiln_close(other.handle);
+  CHECK(sum.data[63] == 3);
+  drykiln_tensor_free(sum.owner);
+}

@@ -1,0 +1,114 @@
+//! A generated Rust module, on every device.
+
+use std::{ptr, thread};
+
+use every_kind::{
+    Kernels,
+    runtime::{Array, ArrayView, Bf16, CudaStream, DeviceKind, F16},
+};
+
+fn on_every_device(test: impl Fn(&Kernels)) {
+    for &kind in DeviceKind::ALL
+        .iter()
+        .filter(|&&kind| kind != DeviceKind::Auto)
+    {
+        eprintln!("on {kind}");
+        test(&Kernels::open(Some(kind)).unwrap());
+    }
+}
+
+#[test]
+fn every_type_crosses() {
+    on_every_device(|kernels| {
+        let (half, brain) = (F16(0x3c01), Bf16(0x3f81));
+        let scalars = kernels.call_scalars_0__(true, -5, -7 << 40, half, brain, 0.1, 65000);
+        assert_eq!(scalars, Ok((65000, 0.1, brain, half, -7 << 40, -5, true)));
+        assert_eq!(
+            (kernels.call_open(), kernels.call_const()),
+            (Ok(()), Ok(42))
+        );
+
+        let halves = [half, F16(0xc000)];
+        let a = ArrayView::new(&[true, false, true], [3]);
+        let (b, c) = (
+            ArrayView::new(&[200], []),
+            ArrayView::new(&halves, [1, 2, 1]),
+        );
+        let d = ArrayView::new(&[], [0]);
+        let got = kernels.call_Tensors(a, b, c, d).unwrap();
+        assert_eq!(
+            (got.3.view(), got.2.view(), got.1.view(), got.0.view()),
+            (a, b, c, d)
+        );
+    });
+}
+
+#[test]
+fn threads_share_the_kernels() {
+    let check = |kernels: &Kernels, rows: usize| {
+        let mut rng = fastrand::Rng::with_seed(rows as u64);
+        let x = Vec::from_iter((0..rows * 13).map(|_| rng.i32(..)));
+        let y = kernels
+            .call_transpose(ArrayView::new(&x, [rows, 13]))
+            .unwrap();
+        let wanted = (0..x.len()).map(|at| x[at % rows * 13 + at / rows]);
+        assert_eq!((y.shape, y.data), ([13, rows], wanted.collect()));
+    };
+    on_every_device(|kernels| {
+        thread::scope(|scope| {
+            for rows in [0, 1, 37, 65] {
+                scope.spawn(move || check(kernels, rows));
+            }
+        });
+    });
+}
+
+#[test]
+fn tensors_stay_on_the_device_between_queued_calls() {
+    on_every_device(|kernels| {
+        let (program, x) = (
+            kernels.program(),
+            ArrayView::new(&[1, 2, 3, 4, 5, 6], [2, 3]),
+        );
+        // SAFETY: null is the default stream.
+        let default = unsafe { CudaStream::from_raw(ptr::null_mut()) };
+        let stream = program.context().cuda_stream().map(|_| default);
+        let neighbour = Kernels::load(program.context()).unwrap();
+
+        let once = kernels.enqueue_transpose(stream, &x.upload(program.context()).unwrap());
+        let twice = neighbour.enqueue_transpose(None, &once.unwrap()).unwrap();
+        program.synchronize().unwrap();
+        neighbour.program().synchronize().unwrap();
+        assert_eq!(Array::download(&twice).unwrap().view(), x);
+        let mistaken = Array::<f32, 2>::download(&twice).unwrap_err();
+        assert_eq!(
+            mistaken.to_string(),
+            "tensor<2x3xi32> is not a tensor<?x?xf32>"
+        );
+    });
+}
+
+#[test]
+fn a_thread_may_wait_for_the_calls_of_another() {
+    let kernels = Kernels::open(Some(DeviceKind::Cuda)).unwrap();
+    let program = kernels.program();
+    let indices = ArrayView::new(&[3], [1]).upload(program.context()).unwrap();
+    kernels.enqueue_pick(None, &indices).unwrap();
+    let heard = thread::scope(|scope| scope.spawn(|| program.synchronize()).join().unwrap());
+    assert!(heard.is_err());
+    assert_eq!(kernels.call_open(), heard);
+    assert_eq!(
+        (kernels.call_open(), program.synchronize()),
+        (Ok(()), Ok(()))
+    );
+}
+
+#[test]
+fn data_must_fill_its_shape() {
+    let kernels = Kernels::open(Some(DeviceKind::Cpu)).unwrap();
+    let short = kernels.call_transpose(ArrayView::new(&[1, 2, 3], [2, 2]));
+    assert_eq!(
+        short.unwrap_err().to_string(),
+        "tensor<2x2xi32> takes 16 bytes, and 12 were given"
+    );
+}
