@@ -53,8 +53,7 @@ fn element_type(element: Element) -> String {
     match element {
         Element::I1 => "bool".into(),
         Element::Index => "i64".into(),
-        Element::F16 => "runtime::F16".into(),
-        Element::Bf16 => "runtime::Bf16".into(),
+        Element::F16 | Element::Bf16 => format!("runtime::{element}"),
         _ => element.name().replace("ui", "u"),
     }
 }

@@ -3,21 +3,12 @@
 use std::slice;
 
 use drykiln_manifest::{Element, Type};
+use half::{bf16, f16};
 
 use crate::{
     Context, Layout, Tensor, Value,
     error::{Error, Result},
 };
-
-/// The bits of an `f16`.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct F16(pub u16);
-
-/// The bits of a `bf16`.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Bf16(pub u16);
 
 /// A Rust type that stands for an element type. `i64` also stands for `index`.
 pub trait Scalar: Copy + Default + sealed::Plain {
@@ -40,7 +31,7 @@ macro_rules! scalars {
 
 scalars! {
     bool: I1, i8: I8, i16: I16, i32: I32, i64: I64, u8: Ui8, u16: Ui16, u32: Ui32, u64: Ui64,
-    F16: F16, Bf16: Bf16, f32: F32, f64: F64
+    f16: F16, bf16: Bf16, f32: F32, f64: F64
 }
 
 fn bytes_of<T: Scalar>(values: &[T]) -> &[u8] {

@@ -23,7 +23,7 @@ mod stream;
 mod value;
 mod vulkan;
 
-pub use array::{Array, ArrayView, Bf16, F16, Scalar};
+pub use array::{Array, ArrayView, Scalar};
 pub use context::Context;
 /// For `//mlir/runtime/mgpu` alone.
 #[doc(hidden)]
@@ -31,6 +31,7 @@ pub use cuda::driver as cuda_driver;
 pub use drykiln_manifest::{self as manifest, Element};
 pub use drykiln_sim::Profile;
 pub use error::Error;
+pub use half::{bf16, f16};
 pub use library::Library;
 pub use program::Program;
 pub use select::{DeviceKind, Settings};

@@ -4,7 +4,7 @@ use std::{ptr, thread};
 
 use every_kind::{
     Kernels,
-    runtime::{Array, ArrayView, Bf16, CudaStream, DeviceKind, F16},
+    runtime::{Array, ArrayView, CudaStream, DeviceKind, bf16, f16},
 };
 
 fn on_every_device(test: impl Fn(&Kernels)) {
@@ -20,7 +20,7 @@ fn on_every_device(test: impl Fn(&Kernels)) {
 #[test]
 fn every_type_crosses() {
     on_every_device(|kernels| {
-        let (half, brain) = (F16(0x3c01), Bf16(0x3f81));
+        let (half, brain) = (f16::from_bits(0x3c01), bf16::from_bits(0x3f81));
         let scalars = kernels.call_scalars_0__(true, -5, -7 << 40, half, brain, 0.1, 65000);
         assert_eq!(scalars, Ok((65000, 0.1, brain, half, -7 << 40, -5, true)));
         assert_eq!(
@@ -28,7 +28,7 @@ fn every_type_crosses() {
             (Ok(()), Ok(42))
         );
 
-        let halves = [half, F16(0xc000)];
+        let halves = [half, f16::from_bits(0xc000)];
         let a = ArrayView::new(&[true, false, true], [3]);
         let (b, c) = (
             ArrayView::new(&[200], []),
