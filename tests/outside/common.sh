@@ -44,8 +44,13 @@ publish() {
   commit=$(git -C "$repository" rev-parse HEAD)
 }
 
-# Builds the archive with the given options of Bazel's. Sets `archive` to its path.
+# Builds the archive with the given options of Bazel's, unless DRYKILN_ARCHIVE names one to try.
+# Sets `archive` to its path.
 pack() {
+  if [[ -n ${DRYKILN_ARCHIVE:-} ]]; then
+    archive=$(realpath "$DRYKILN_ARCHIVE")
+    return
+  fi
   (cd "$root" && tools/bazel build "$@" //tools:archive)
   archive=$root/$(cd "$root" && tools/bazel cquery "$@" --output=files //tools:archive 2>/dev/null)
 }
