@@ -6,7 +6,7 @@
 
 mod record;
 
-use drykiln_ir::{Builder, Module, Operation, Result};
+use drykiln_ir::{Builder, Context, Module, Operation, Result};
 use drykiln_manifest::{Binary, Kernel};
 use drykiln_target::Target;
 
@@ -16,6 +16,10 @@ pub use record::{GpuFunc, check_limits};
 pub trait Backend {
     /// The stages that [`Self::compile`] shows to its [`Dump`], in order.
     fn stages(&self) -> &'static [&'static str];
+
+    /// Teaches `context` and the process what [`Self::compile`] needs, as that does itself. It must
+    /// not run for the first time while another thread compiles.
+    fn register(&self, context: &Context);
 
     /// Compiles every kernel in `gpu_module`, which it leaves as it is.
     fn compile(

@@ -7,7 +7,10 @@ use drykiln_ir::{Error, Result};
 use drykiln_manifest::Format;
 use drykiln_target::Backend;
 
-use crate::{File, Platform, stages::Stages};
+use crate::{
+    File, Platform,
+    stages::{Binaries, Stages},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
@@ -103,15 +106,26 @@ impl Emit {
             let name = name.join(".").replace(['/', '\0'], "_");
             File { name, bytes }
         };
+        if self == Self::Mlir {
+            let print = |&platform: &Platform| {
+                Ok(file(
+                    &[platform.name()],
+                    stages.lower(platform)?.to_string().into(),
+                ))
+            };
+            return platforms.iter().map(print).collect();
+        }
         stages.options.keep_llvm_ir = self == Self::Llvm;
+        // Each SPIR-V kernel has a file of its own in any case.
+        let binaries = if self == Self::Spirv {
+            Binaries::Any
+        } else {
+            Binaries::Fewest
+        };
         let (mut files, mut chips) = (Vec::new(), Vec::new());
-        for &platform in platforms {
-            let (module, target) = (stages.lower(platform)?, platform.name());
-            if self == Self::Mlir {
-                files.push(file(&[target], module.to_string().into()));
-                continue;
-            }
-            let compiled = stages.kernels(platform, &module)?;
+        for (&platform, (_, compiled)) in platforms.iter().zip(stages.compile(platforms, binaries)?)
+        {
+            let target = platform.name();
             match self {
                 Self::Fatbin => chips.push((platform, compiled)),
                 Self::Llvm => {

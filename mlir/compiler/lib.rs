@@ -12,6 +12,7 @@
 
 mod bindings;
 mod emit;
+mod parts;
 mod platform;
 mod program;
 mod source;
@@ -30,6 +31,10 @@ pub use platform::{Platform, PlatformError};
 pub use source::Source;
 
 use crate::{program::Program, stages::Stages};
+
+/// The stack that a compilation needs: MLIR and LLVM recurse as deeply as a program nests. Only the
+/// pages in use take memory.
+pub const STACK_BYTES: usize = 64 << 20;
 
 /// A named piece of output. The name has no folder in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,10 +72,8 @@ impl Compilation<'_> {
     /// The manifest that [`Self::library`] would write, less the host functions.
     pub fn manifest(self) -> Result<Manifest> {
         self.run(Assemble::IfAvailable, |stages, platforms| {
-            let variants = platforms
-                .iter()
-                .map(|&platform| Ok(stages.variant(platform)?.1));
-            let variants = variants.collect::<Result<_>>()?;
+            let variants = stages.variants(platforms)?.into_iter();
+            let variants = variants.map(|(_, variant)| variant).collect();
             Ok(Manifest::new(stages.entries(), variants))
         })
     }

@@ -6,7 +6,19 @@ use drykiln_ir::{Context, Module, Operation, Result};
 use drykiln_manifest::{Entry, Variant};
 use drykiln_target::Target;
 
-use crate::{File, Platform, program::Program};
+use crate::{
+    File, Platform,
+    parts::{Part, compile_in_parallel},
+    program::Program,
+};
+
+/// How many binaries a target's kernels may become.
+#[derive(Clone, Copy)]
+pub(crate) enum Binaries {
+    /// As few as the backend can make, for a user who loads them.
+    Fewest,
+    Any,
+}
 
 pub(crate) struct Stages<'c, 'd> {
     program: Program<'c>,
@@ -103,29 +115,62 @@ impl<'c, 'd> Stages<'c, 'd> {
         Ok(self.normalized.insert(module).clone())
     }
 
-    /// The device code of a module from [`Self::lower`].
-    pub fn kernels(&mut self, platform: Platform, module: &Module<'c>) -> Result<Compiled> {
-        let kernels = module.operation().children().find(|op| op.is("gpu.module"));
-        let (Some((target, backend)), Some(kernels)) = (platform.device(), kernels) else {
-            return Ok(Compiled::default());
-        };
-        let options = self.options.clone();
-        self.dumping(platform, |dump| {
-            backend.compile(kernels, &target, &options, dump)
-        })
+    /// For each platform, the module from [`Self::lower`] and its device code.
+    pub fn compile(
+        &mut self,
+        platforms: &[Platform],
+        binaries: Binaries,
+    ) -> Result<Vec<(Module<'c>, Compiled)>> {
+        let (mut lowered, mut parts) = (Vec::new(), Vec::new());
+        for &platform in platforms {
+            let module = self.lower(platform)?;
+            if let Some(kernels) = module.operation().children().find(|op| op.is("gpu.module")) {
+                match binaries {
+                    Binaries::Any if self.dump.is_none() => {
+                        parts.extend(Part::cut(platform, kernels))
+                    }
+                    _ => parts.push(Part::whole(platform, kernels)),
+                }
+            }
+            lowered.push((module, Compiled::default()));
+        }
+        for (part, code) in parts.iter().zip(self.compile_parts(&parts)?) {
+            let owner = platforms
+                .iter()
+                .zip(&mut lowered)
+                .find(|(platform, _)| **platform == part.platform);
+            if let Some((_, (_, all))) = owner {
+                all.kernels.extend(code.kernels);
+                all.binaries.extend(code.binaries);
+                all.llvm_ir = code.llvm_ir;
+            }
+        }
+        Ok(lowered)
     }
 
-    /// A variant that lacks only its host functions, and the module that holds those.
-    pub fn variant(&mut self, platform: Platform) -> Result<(Module<'c>, Variant)> {
-        let module = self.lower(platform)?;
-        let compiled = self.kernels(platform, &module)?;
-        let variant = Variant {
-            target: platform.name().to_owned(),
-            host_functions: Vec::new(),
-            kernels: compiled.kernels,
-            binaries: compiled.binaries,
+    fn compile_parts(&mut self, parts: &[Part<'c>]) -> Result<Vec<Compiled>> {
+        let options = self.options.clone();
+        if parts.len() > 1 && self.dump.is_none() {
+            return compile_in_parallel(self.context(), parts, &options);
+        }
+        let compile =
+            |part: &Part<'c>| self.dumping(part.platform, |dump| part.compile(&options, dump));
+        parts.iter().map(compile).collect()
+    }
+
+    /// Variants that lack only their host functions, each with the module that holds those.
+    pub fn variants(&mut self, platforms: &[Platform]) -> Result<Vec<(Module<'c>, Variant)>> {
+        let compiled = self.compile(platforms, Binaries::Any)?;
+        let variant = |(platform, (module, compiled)): (&Platform, (Module<'c>, Compiled))| {
+            let variant = Variant {
+                target: platform.name().to_owned(),
+                host_functions: Vec::new(),
+                kernels: compiled.kernels,
+                binaries: compiled.binaries,
+            };
+            Ok((module, variant))
         };
-        Ok((module, variant))
+        platforms.iter().zip(compiled).map(variant).collect()
     }
 
     /// A library with a variant for each platform.
@@ -135,8 +180,7 @@ impl<'c, 'd> Stages<'c, 'd> {
         portability: Portability,
     ) -> Result<Library<'c>> {
         let mut library = Library::new(self.context(), self.entries(), portability);
-        for &platform in platforms {
-            let (module, variant) = self.variant(platform)?;
+        for (&platform, (module, variant)) in platforms.iter().zip(self.variants(platforms)?) {
             self.dumping(platform, |dump| library.add(module, variant, dump))?;
         }
         Ok(library)

@@ -22,14 +22,11 @@ use crate::{arguments::Command, report::Failure};
 #[cfg(feature = "cuda")]
 extern crate drykiln_serialize_to_cubin as _;
 
-/// MLIR and LLVM recurse as deeply as a program nests. Only the pages in use take memory.
-const STACK_BYTES: usize = 64 << 20;
-
 fn main() -> ExitCode {
     report::catch_internal_errors();
     let command = Command::parse();
     drykiln_compiler::initialize();
-    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    let worker = thread::Builder::new().stack_size(drykiln_compiler::STACK_BYTES);
     let outcome = drykiln_bundle::enter_user_directory()
         .and_then(|()| worker.spawn(|| execute(command)))
         .map_err(|error| report::error(format!("cannot start: {}", reason(&error))));

@@ -11,7 +11,7 @@ mod tests;
 
 use drykiln_backends::{Backend, Compiled, Dump, GpuFunc, Options};
 use drykiln_codegen::{Codegen, Machine};
-use drykiln_ir::{Attribute, Builder, FloatKind, Module, Operation, Result};
+use drykiln_ir::{Attribute, Builder, Context, FloatKind, Module, Operation, Result};
 use drykiln_manifest::{Binary, Format};
 use drykiln_target::Target;
 
@@ -21,6 +21,10 @@ pub struct Amdgpu;
 impl Backend for Amdgpu {
     fn stages(&self) -> &'static [&'static str] {
         &["prepare", "rocdl", "llvm", "optimize"]
+    }
+
+    fn register(&self, context: &Context) {
+        drykiln_bridge_rocdl::register(context);
     }
 
     fn compile(

@@ -13,7 +13,7 @@ mod nvvm;
 use drykiln_backends::{Backend, Compiled, Dump, Options};
 use drykiln_codegen::Codegen;
 use drykiln_cubin::Toolkit;
-use drykiln_ir::{Operation, Result};
+use drykiln_ir::{Context, Operation, Result};
 use drykiln_manifest::{Binary, Format};
 use drykiln_target::Target;
 
@@ -40,6 +40,10 @@ impl Default for Nvptx<'_> {
 impl Backend for Nvptx<'_> {
     fn stages(&self) -> &'static [&'static str] {
         &["prepare", "nvvm", "llvm", "optimize", "ptx"]
+    }
+
+    fn register(&self, context: &Context) {
+        drykiln_bridge_nvvm::register(context);
     }
 
     fn compile(

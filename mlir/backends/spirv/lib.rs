@@ -38,7 +38,7 @@ mod words;
 use std::collections::BTreeSet;
 
 use drykiln_backends::{Backend, Compiled, Dump, GpuFunc, Options, check_limits};
-use drykiln_ir::{Attribute, Module, Operation, Result};
+use drykiln_ir::{Attribute, Context, Module, Operation, Result};
 use drykiln_manifest::{Binary, Format, Kernel, VulkanNeeds};
 use drykiln_target::Target;
 
@@ -53,6 +53,10 @@ const STAGES: [&str; 5] = ["simplify", "interface", "expand", "emulate", "spirv"
 impl Backend for Spirv {
     fn stages(&self) -> &'static [&'static str] {
         &STAGES
+    }
+
+    fn register(&self, context: &Context) {
+        drykiln_bridge_spirv::register(context);
     }
 
     fn compile(

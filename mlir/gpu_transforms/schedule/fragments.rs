@@ -115,7 +115,9 @@ impl FragmentTile {
         let (format, factors) = Format::of(product, target)?;
         let instruction = Instruction::find(format, target)?;
         let lanes = i64::from(target.subgroup_size);
-        let most_sums = 128 * lanes * SUBGROUPS * SUBGROUPS;
+        // Devices with narrow subgroups also give a thread fewer registers.
+        let sums_each = 4 * lanes;
+        let most_sums = sums_each * lanes * SUBGROUPS * SUBGROUPS;
         let tiles = [
             [128, 128],
             [128, 64],

@@ -2,7 +2,7 @@
 // in depth, and with neither. On sm_80 only rows that are not aligned go this way.
 //
 // CASE f16: M=71 N=37 K=83 T=f16 S=f32
-// CASE f16_large_tiles: M=1531 N=1149 K=19
+// CASE large_tiles: M=1531 N=1149 K=19
 // CASE bf16: T=bf16
 // CASE i8: K=149 T=i8 S=i32
 // CASE f32: T=f32
@@ -17,7 +17,10 @@
 // EXPECT: c + at.T @ b
 // EXPECT: c + a @ bt.T
 // SCHEDULE f16: staged
-// SCHEDULE f16_large_tiles: 128x128.*staged|cooperative
+// SCHEDULE large_tiles: 128x128.*staged
+// SCHEDULE tf32: tf32
+// ONLY large_tiles: sm_
+// ONLY tf32: sm_[89]
 func.func @main(%a: tensor<$Mx$Kx$T>, %at: tensor<$Kx$Mx$T>, %b: tensor<$Kx$Nx$T>, %bt: tensor<$Nx$Kx$T>, %c: tensor<$Mx$Nx$S>) -> (tensor<$Mx$Nx$S>, tensor<$Mx$Nx$S>) {
   %turned = linalg.matmul_transpose_a
       ins(%at, %b : tensor<$Kx$Mx$T>, tensor<$Kx$Nx$T>)

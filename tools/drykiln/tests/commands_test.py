@@ -51,6 +51,25 @@ def test_a_library_holds_each_target_and_each_constant_once(drykiln, rng):
         assert np.array_equal(y, x * weights)
 
 
+def test_a_large_program_is_compiled_in_parts_to_the_same_bytes_on_any_cores(drykiln, sim, rng):
+    t = "tensor<37x37xi32>"
+    step = "%y{1} = linalg.matmul ins(%y{0}, %w : {t}, {t}) outs(%y{0} : {t}) -> {t}\n"
+    steps = "".join(step.format(n, n + 1, t=t) for n in range(4))
+    text = f"func.func @main(%y0: {t}, %w: {t}) -> {t} {{ {steps} return %y4 : {t} }}"
+    library = drykiln.compile(text, "sm_80", "sm_90")
+    assert library.read_bytes().count(b".target sm_80") > 1
+
+    def one_core():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    targets = ("--target=sm_80", "--target=sm_90")
+    drykiln("compile", "in.mlir", *targets, "-o", "alone.so", preexec_fn=one_core)
+    assert Path("alone.so").read_bytes() == library.read_bytes()
+    y, w = rng.integers(-9, 10, (2, 37, 37), np.int32)
+    [got] = drykiln.call(library, y, w, options=(f"--device={sim}",))
+    np.testing.assert_array_equal(got, y @ np.linalg.matrix_power(w + np.eye(37, dtype="i4"), 4))
+
+
 def test_check_compares_with_the_cpu(drykiln, rng):
     drykiln.needs("vulkan")
     inputs = drykiln.save(rng.normal(size=(2, 1001)).astype("f4"))

@@ -1,0 +1,129 @@
+//! Compiles targets, and the kernels of one target, on several threads.
+//!
+//! A context stays on its thread, so each part crosses as bytecode. Where a module is cut depends
+//! on the module alone: the output is the same on any number of cores.
+
+use std::collections::HashMap;
+
+use drykiln_backends::{Compiled, Dump, Options};
+use drykiln_ir::{
+    Attribute, Block, Builder, Context, Diagnostic, Error, Module, Operation, Result,
+};
+use rayon::prelude::*;
+
+use crate::{Platform, STACK_BYTES};
+
+/// Fewer ops than this compile in about the time that starting another part takes.
+const LEAST_OPS: usize = 1500;
+const MOST_PARTS: usize = 16;
+
+/// Kernels that become one binary.
+pub(crate) struct Part<'c> {
+    pub platform: Platform,
+    /// Holds one `gpu.module`.
+    module: Module<'c>,
+}
+
+impl<'c> Part<'c> {
+    pub fn whole(platform: Platform, kernels: Operation<'c>) -> Self {
+        let module = drykiln_backends::isolate(kernels).0;
+        Self { platform, module }
+    }
+
+    /// A module that holds more than kernels stays whole, as they may share that.
+    pub fn cut(platform: Platform, kernels: Operation<'c>) -> Vec<Self> {
+        let is_kernel = |op: Operation| op.attribute("gpu.kernel").is_some();
+        let runs = runs(kernels.children().collect());
+        if runs.len() < 2 || !kernels.children().all(is_kernel) {
+            return vec![Self::whole(platform, kernels)];
+        }
+        let (context, location) = (kernels.context(), kernels.location());
+        let part = |(number, run): (usize, Vec<Operation<'c>>)| {
+            let (module, body) = (Module::new(location), Block::new(location, &[]));
+            for kernel in run {
+                Builder::at_end(body, location).clone_op(kernel, &mut HashMap::new());
+            }
+            let name = format!("{}_{number}", kernels.symbol_name().unwrap_or_default());
+            let copy = Builder::at_end(module.body(), location).op("gpu.module");
+            let copy = copy.attributes(kernels.attributes()).region(body).build();
+            copy.set_attribute("sym_name", Attribute::string(context, &name));
+            Self { platform, module }
+        };
+        runs.into_iter().enumerate().map(part).collect()
+    }
+
+    pub fn compile(&self, options: &Options, dump: &mut Dump<'_>) -> Result<Compiled> {
+        let kernels = self.module.operation().children().next();
+        match (self.platform.device(), kernels) {
+            (Some((target, backend)), Some(kernels)) => {
+                backend.compile(kernels, &target, options, dump)
+            }
+            _ => Ok(Compiled::default()),
+        }
+    }
+}
+
+/// Cuts `kernels`, in order, into runs of about equal size.
+fn runs(kernels: Vec<Operation<'_>>) -> Vec<Vec<Operation<'_>>> {
+    let sizes: Vec<usize> = kernels.iter().map(|kernel| kernel.walk().len()).collect();
+    let enough = sizes
+        .iter()
+        .sum::<usize>()
+        .div_ceil(MOST_PARTS)
+        .max(LEAST_OPS);
+    let (mut runs, mut filled) = (Vec::<Vec<_>>::new(), 0);
+    for (kernel, size) in kernels.into_iter().zip(sizes) {
+        match runs.last_mut() {
+            Some(run) if filled < enough => run.push(kernel),
+            _ => {
+                runs.push(vec![kernel]);
+                filled = 0;
+            }
+        }
+        filled += size;
+    }
+    runs
+}
+
+/// Warnings reach `context`, and the first error is returned, as if the parts went one by one.
+pub(crate) fn compile_in_parallel(
+    context: &Context,
+    parts: &[Part<'_>],
+    options: &Options,
+) -> Result<Vec<Compiled>> {
+    // The pass registry is the process's, and must be complete before threads read it.
+    for (_, backend) in parts.iter().filter_map(|part| part.platform.device()) {
+        backend.register(context);
+    }
+    let compile =
+        |(platform, bytecode): (Platform, Vec<u8>)| -> (Result<Compiled>, Vec<Diagnostic>) {
+            let context = Context::new();
+            if let Some((_, backend)) = platform.device() {
+                backend.register(&context);
+            }
+            let compiled = Module::parse(&context, bytecode, "part").and_then(|module| {
+                Part { platform, module }.compile(options, &mut Dump::default())
+            });
+            (compiled, context.take_diagnostics())
+        };
+    let jobs: Vec<_> = parts
+        .iter()
+        .map(|part| (part.platform, part.module.to_bytecode()))
+        .collect();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(cores.min(jobs.len()))
+        .stack_size(STACK_BYTES);
+    let pool = pool
+        .build()
+        .map_err(|error| Error::unlocated(format!("cannot start threads: {error}")))?;
+    let outcomes: Vec<_> =
+        pool.install(|| jobs.into_par_iter().with_max_len(1).map(compile).collect());
+    let relay = |(compiled, diagnostics): (_, Vec<Diagnostic>)| {
+        diagnostics
+            .into_iter()
+            .for_each(|diagnostic| context.report(diagnostic));
+        compiled
+    };
+    outcomes.into_iter().map(relay).collect()
+}
