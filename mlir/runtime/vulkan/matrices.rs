@@ -111,3 +111,45 @@ fn product(offered: &vk::CooperativeMatrixPropertiesKHR<'_>) -> Option<[Cooperat
         matrix(MatrixRole::Accumulator, m, n, offered.c_type)?,
     ])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_runs_only_the_shapes_and_subgroups_that_it_has() {
+        let of_side = |side| {
+            let offered = vk::CooperativeMatrixPropertiesKHR::default()
+                .m_size(side)
+                .n_size(side)
+                .k_size(side)
+                .a_type(Component::FLOAT16)
+                .b_type(Component::FLOAT16)
+                .c_type(Component::FLOAT32)
+                .result_type(Component::FLOAT32);
+            product(&offered.scope(vk::ScopeKHR::SUBGROUP)).unwrap()
+        };
+        let device = Matrices {
+            products: vec![of_side(16)],
+            subgroup_sizes: 32..=64,
+        };
+        let suited = Target::all().filter(|target| device.suit(target));
+        assert!(suited.map(|target| target.name()).eq(["vulkan-matrix"]));
+
+        let check = |side, size| {
+            let needs = VulkanNeeds {
+                matrices: vec![of_side(side).into()],
+                subgroup_size: Some(size),
+                ..VulkanNeeds::default()
+            };
+            device.check("it", &needs).map_err(|why| why.to_string())
+        };
+        assert_eq!(check(16, 32), Ok(()));
+        assert!(
+            check(8, 32)
+                .unwrap_err()
+                .contains("8x8xf16 as A with 8x8xf16 as B")
+        );
+        assert!(check(16, 8).unwrap_err().contains("subgroups of 8 threads"));
+    }
+}

@@ -46,6 +46,18 @@ func.func @rounds(%x: f16) -> f16 {
   return %sum : f16
 }
 
+// A counter is compared with its sign.
+// CHECK-LABEL: @counts(
+// CHECK: spirv.mlir.loop
+// CHECK: spirv.ShiftRightArithmetic
+// CHECK: spirv.SLessThan
+func.func @counts(%from: i8, %to: i8, %step: i8) -> i8 {
+  %last = scf.for %i = %from to %to step %step iter_args(%before = %from) -> i8 : i8 {
+    scf.yield %i : i8
+  }
+  return %last : i8
+}
+
 // Seven halves take four words, and a store leaves its neighbour alone.
 // CHECK-LABEL: @stores(
 // CHECK-SAME: !spirv.ptr<!spirv.struct<(!spirv.array<4 x i32, stride=4> [0])>, StorageBuffer>

@@ -40,7 +40,7 @@ pub fn inline_all<'c>(kernel: GpuFunc<'c>, symbols: &Symbols<'c>) -> Result<Oper
     let holds = |names: &[&str]| ops.iter().any(|op| names.contains(&op.name()));
     // Upstream knows how to turn its other loops into branches, and any branches into `scf.while`.
     let has_other_loops = holds(&["scf.parallel", "scf.forall"]);
-    let has_branches = has_other_loops || holds(&["cf.br", "cf.cond_br", "cf.switch"]);
+    let has_branches = has_other_loops || ops.iter().any(|op| !op.successors().is_empty());
     let passes = [
         (holds(&["vector.mask"]), "func.func(lower-vector-mask)"),
         (has_other_loops, "convert-scf-to-cf"),

@@ -146,7 +146,7 @@ fn is_harmless(op: Operation<'_>) -> bool {
 }
 
 fn guard<'c>(op: Operation<'c>, mask: Mask<'c>) {
-    let Some(mask) = mask.filter(|_| !is_harmless(op)) else {
+    let Some(mask) = mask.filter(|_| !is_harmless(op) && !op.is("gpu.barrier")) else {
         return;
     };
     let (results, after) = (op.results(), Builder::after(op));

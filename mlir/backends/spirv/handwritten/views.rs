@@ -121,6 +121,9 @@ impl<'c> Splitter<'c> {
             "memref.dim" => vec![choose(&view.sizes, rest[0])],
             "memref.view" => {
                 let skipped = view.skipped + rest[0];
+                let bytes = stored_width(op.result(0).ty().element().element()) / 8;
+                let is_aligned = (skipped & (bytes - 1)).equals(0);
+                at.assert(is_aligned.value, "this view is not aligned to its elements");
                 let view = View { skipped, ..view };
                 view.contiguous(result_sizes(&rest[1..])).parts()
             }
@@ -179,8 +182,10 @@ impl<'c> Splitter<'c> {
         let indices = self.get_all(&operands[position + 1..], at);
         let element = self.view(memref, at).position(&indices);
         match op.name() {
-            "memref.load" => self.load(memref, element),
-            "memref.store" => self.store(memref, element, &data).map(|()| Vec::new()),
+            "memref.load" | "vector.load" => self.load(memref, element),
+            "memref.store" | "vector.store" => {
+                self.store(memref, element, &data).map(|()| Vec::new())
+            }
             _ if memref.ty().element().is_vector() => Err(unsupported(op)),
             _ => self.on_root(memref, element, |this, flat, first| {
                 let operands = [values(&data), vec![flat, first.value]].concat();

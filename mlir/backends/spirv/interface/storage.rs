@@ -55,8 +55,8 @@ pub fn declare<'c>(
     let is_channel = matches!(home, Home::Binding { .. }) && is_written && has(Action::Load);
     let has_one_view = entries.iter().all(|&entry| entry == entries[0]);
 
-    let element = memref.ty().element();
-    let size = memref.ty().element_count().unwrap_or(0) as u32 * stored_width(element);
+    let count = memref.ty().element_count().unwrap_or(0) as u32;
+    let size = || count * stored_width(memref.ty().element());
     let mut declare = |entry: Type<'c>| {
         let length = |size: u32| size.div_ceil(bits(entry)).max(1);
         match home {
@@ -70,10 +70,10 @@ pub fn declare<'c>(
                 };
                 globals.buffer(number, entry, decorations)
             }
-            Home::Workgroup(number) => globals.workgroup(number, entry, length(size)),
+            Home::Workgroup(number) => globals.workgroup(number, entry, length(size())),
             Home::DynamicShared(bytes) => globals.dynamic_shared(entry, length(bytes * 8)),
             Home::Private(at) => {
-                Layout::plain(StorageClass::Function, entry, length(size)).local(at)
+                Layout::plain(StorageClass::Function, entry, length(size())).local(at)
             }
         }
     };

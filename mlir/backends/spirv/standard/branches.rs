@@ -11,6 +11,8 @@ pub fn prepare(module: Operation<'_>) {
     for op in module.walk().into_iter().filter(|op| op.is("cf.switch")) {
         lower_switch(op);
     }
+    // A counter may be of a type that is emulated.
+    for_to_while(module);
     for function in module.children().filter(|op| op.is("func.func")) {
         put_definitions_first(function.region(0));
     }

@@ -107,11 +107,12 @@ fn convert<'c>(module: &mut Module<'c>, environment: &Environment<'c>) -> Result
         },
     )?;
     emulate_narrow(top, &environment.native)?;
-    if !environment.native.has("Int64") {
-        branches::for_to_while(top);
-        emulate_wide(top)?;
-    }
+    // Each step brings loops of its own.
     branches::for_to_while(top);
+    if !environment.native.has("Int64") {
+        emulate_wide(top)?;
+        branches::for_to_while(top);
+    }
     run_upstream(module, environment.attribute, PASSES)?;
     for op in top.walk() {
         if DIALECTS.contains(&op.dialect()) {
