@@ -18,4 +18,4 @@ pub use read::{
     DYNAMIC, callee, captures, constant, is_any_memref, is_declaration, is_defined_in,
     is_device_code, is_launch, is_public, mixed, signature,
 };
-pub use reductions::combine;
+pub use reductions::{combine, combiner, keyword};

@@ -1,6 +1,6 @@
-//! The reductions that the gpu dialect names.
+//! The reductions that the gpu and vector dialects name.
 
-use drykiln_ir::{Attribute, Builder, Value};
+use drykiln_ir::{Attribute, Builder, Type, Value};
 
 use crate::Build;
 
@@ -11,16 +11,22 @@ pub fn combine<'c>(
     left: Value<'c>,
     right: Value<'c>,
 ) -> Value<'c> {
-    let text = kind.to_string();
-    let name = text
-        .trim_end_matches('>')
-        .rsplit(' ')
-        .next()
-        .unwrap_or_default();
-    let suffix = match name {
-        "add" | "mul" if left.ty().element().int_width().is_none() => "f",
+    builder.binary(&combiner(&keyword(kind), left.ty()), left, right)
+}
+
+/// The arith op of a reduction such as `add`, on values of type `ty`.
+pub fn combiner(kind: &str, ty: Type<'_>) -> String {
+    let suffix = match kind {
+        "add" | "mul" if ty.element().float_kind().is_some() => "f",
         "add" | "mul" | "and" | "or" | "xor" => "i",
         _ => "",
     };
-    builder.binary(&format!("arith.{name}{suffix}"), left, right)
+    format!("arith.{kind}{suffix}")
+}
+
+/// The case of an enum attribute: `add` for `#gpu<all_reduce_op add>` and for `#vector.kind<add>`.
+pub fn keyword(case: Attribute<'_>) -> String {
+    let text = case.to_string();
+    let last = text.trim_end_matches('>').rsplit([' ', '<']).next();
+    last.unwrap_or_default().to_owned()
 }

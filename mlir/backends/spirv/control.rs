@@ -7,12 +7,10 @@ use crate::term::Term;
 
 /// `if condition { then }`
 pub fn when<'c>(condition: Term<'c>, then: impl FnOnce(Builder<'c>)) {
-    let at = condition.place();
-    let inside = at.detached(&[]);
-    then(inside);
-    inside.op("scf.yield").build();
-    let branch = at.op("scf.if").operand(condition.value);
-    branch.region(inside.block()).empty_region().build();
+    condition.place().if_then(condition.value, &[], |inside| {
+        then(inside);
+        Vec::new()
+    });
 }
 
 /// Runs `case(i)` for the first `i` whose condition holds, or for the count of conditions if none

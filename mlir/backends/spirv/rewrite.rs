@@ -64,10 +64,9 @@ pub fn unsupported(op: Operation<'_>) -> Error {
 
 /// The case of the enum attribute `name`: `xor` for `#gpu<shuffle_mode xor>`.
 pub fn keyword(op: Operation<'_>, name: &str) -> String {
-    let text = op.attribute(name).map(|case| case.to_string());
-    let text = text.unwrap_or_default();
-    let last = text.trim_end_matches('>').rsplit([' ', '<']).next();
-    last.unwrap_or_default().to_owned()
+    op.attribute(name)
+        .map(drykiln_ops::keyword)
+        .unwrap_or_default()
 }
 
 pub enum Outcome<'c> {

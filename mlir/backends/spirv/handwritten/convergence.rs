@@ -10,11 +10,7 @@ use drykiln_ir::{Block, Builder, Operation, Region, Value};
 use drykiln_ops::{Build, inline_before};
 
 use super::subgroups::is_collective;
-use crate::{
-    control::{first_of, poison},
-    rewrite::defined_by,
-    term::Term,
-};
+use crate::{control::poison, rewrite::defined_by, term::Term};
 
 /// Whether a thread is really there. `None` if all are.
 type Mask<'c> = Option<Value<'c>>;
@@ -151,14 +147,12 @@ fn guard<'c>(op: Operation<'c>, mask: Mask<'c>) {
     };
     let (results, after) = (op.results(), Builder::after(op));
     let uses: Vec<_> = results.iter().map(|result| result.uses()).collect();
-    let guarded = first_of(after, &[mask], |at, case| {
-        if case == 0 {
-            at.insert(op);
-            return Ok(results.clone());
-        }
-        Ok(results.iter().map(|x| poison(at, x.ty())).collect())
+    let unset: Vec<_> = results.iter().map(|x| poison(after, x.ty())).collect();
+    let guarded = after.if_then(mask, &unset, |inside| {
+        inside.insert(op);
+        results
     });
-    for (uses, new) in uses.into_iter().zip(guarded.unwrap_or_default()) {
+    for (uses, new) in uses.into_iter().zip(guarded) {
         uses.iter()
             .for_each(|used| used.user.set_operand(used.index, new));
     }

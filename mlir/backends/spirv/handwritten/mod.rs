@@ -15,7 +15,7 @@ mod views;
 
 use drykiln_backends::GpuFunc;
 use drykiln_ir::{Attribute, Builder, Module, Result, Type, Value};
-use drykiln_ops::Build;
+use drykiln_ops::{Build, combiner};
 
 pub use self::{calls::Symbols, subgroups::lower_subgroups};
 use crate::term::Term;
@@ -49,12 +49,7 @@ fn index(at: Builder<'_>, value: i64) -> Term<'_> {
 
 /// Combines by a kind of reduction, as the gpu and vector dialects name them.
 fn combine<'c>(kind: &str, left: Term<'c>, right: Term<'c>) -> Term<'c> {
-    let suffix = match kind {
-        "add" | "mul" if left.is_float() => "f",
-        "add" | "mul" | "and" | "or" | "xor" => "i",
-        _ => "",
-    };
-    Term::apply(&format!("arith.{kind}{suffix}"), &[left, right])
+    Term::apply(&combiner(kind, left.ty()), &[left, right])
 }
 
 /// The value, of the type of `x`, that changes no reduction of this kind.

@@ -1,6 +1,6 @@
 //! What a `spirv.target_env` offers, and the types that stand in for those that it lacks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use drykiln_ir::{Attribute, Error, FloatKind, Operation, Result, Type, Value};
 use drykiln_ops::signature;
@@ -67,8 +67,8 @@ impl<'c> Environment<'c> {
             let (inputs, results) = signature(op);
             let values = op.operands().into_iter().chain(defined_by(op));
             for ty in values.map(Value::ty).chain(inputs).chain(results) {
-                if !carriers.contains_key(&ty) {
-                    carriers.insert(ty, self.carrier(op, ty, memory)?);
+                if let Entry::Vacant(place) = carriers.entry(ty) {
+                    place.insert(self.carrier(op, ty, memory)?);
                 }
             }
         }
