@@ -36,7 +36,7 @@ func.func @main() {
     memref.store %is_large, %large[%bx, %tx] : memref<3x2xi1>
     gpu.terminator
   }
-  affine.for %i = 0 to 3 {
+  affine.for %i = 0 to 3 {  // remark: runs in order on the host
     %sum = affine.load %data[%i, 7] : memref<6x8xindex>
     vector.print %sum : index
     %is_large = affine.load %large[%i, 1] : memref<3x2xi1>
