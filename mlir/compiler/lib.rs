@@ -72,8 +72,11 @@ impl Compilation<'_> {
     /// The manifest that [`Self::library`] would write, less the host functions.
     pub fn manifest(self) -> Result<Manifest> {
         self.run(Assemble::IfAvailable, |stages, platforms| {
-            let variants = stages.variants(platforms)?.into_iter();
-            let variants = variants.map(|(_, variant)| variant).collect();
+            let mut variants = Vec::new();
+            for (module, mut variant) in stages.variants(platforms)? {
+                variant.plans = drykiln_host::plans(&module, &stages.entries(), &variant);
+                variants.push(variant);
+            }
             Ok(Manifest::new(stages.entries(), variants))
         })
     }

@@ -165,6 +165,7 @@ impl<'c, 'd> Stages<'c, 'd> {
             let variant = Variant {
                 target: platform.name().to_owned(),
                 host_functions: Vec::new(),
+                plans: Vec::new(),
                 kernels: compiled.kernels,
                 binaries: compiled.binaries,
             };

@@ -8,6 +8,7 @@
 
 pub mod abi;
 mod kernel;
+pub mod plan;
 mod signature;
 mod storage;
 mod vulkan;
@@ -60,6 +61,9 @@ pub struct Variant {
     /// Host code names a kernel by its position here.
     pub kernels: Vec<Kernel>,
     pub binaries: Vec<Binary>,
+    /// One for each entry if the target is AMD's or NVIDIA's, and the variant has kernels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plans: Vec<plan::Plan>,
 }
 
 impl Variant {

@@ -159,6 +159,7 @@ mod tests {
         };
         let variant = Variant {
             target: "sm_80".into(),
+            plans: Vec::new(),
             host_functions: vec!["entry_0".into()],
             kernels: vec![Kernel {
                 name: "rows".into(),

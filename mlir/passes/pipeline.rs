@@ -84,6 +84,7 @@ fn lower_host(module: &mut Module<'_>, settings: &Settings) -> Result<()> {
         let variant = Variant {
             target: platform(settings)?.name().to_owned(),
             host_functions: Vec::new(),
+            plans: Vec::new(),
             kernels: compiled.kernels,
             binaries: Vec::new(),
         };

@@ -46,6 +46,7 @@ pub fn manifest() -> Manifest {
     ];
     let variant = |target: &str, place: &str, kernels, binaries| Variant {
         target: target.into(),
+        plans: Vec::new(),
         host_functions: vec![
             format!("iterate_on_{place}"),
             format!("offset_on_{place}"),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fs::File, path::Path};
 
 use drykiln_compiler::{Emit, Platform};
-use drykiln_manifest::{Entry, Kernel, Manifest, Type};
+use drykiln_manifest::{Entry, Format, Kernel, Manifest, Type, Variant};
 use serde_json::json;
 
 use crate::{
@@ -97,11 +97,17 @@ fn as_json(manifest: &Manifest) -> String {
             "shared_bytes": shared_bytes(kernel),
         })
     };
+    let planned = manifest
+        .variants
+        .iter()
+        .filter(|variant| !variant.plans.is_empty());
+    let plans = planned.map(|variant| (variant.target.clone(), json!(variant.plans)));
     let document = json!({
         "producer": manifest.producer,
         "entries": manifest.entries,
         "targets": target_names(manifest),
         "kernels": kernels(manifest).map(describe).collect::<Vec<_>>(),
+        "plans": plans.collect::<serde_json::Map<_, _>>(),
     });
     format!("{document:#}\n")
 }
@@ -143,7 +149,23 @@ fn as_text(manifest: &Manifest) -> String {
             target_names(manifest).join(", ")
         );
     }
-    format!("{entries}\n{}", table::render(header, &rows))
+    let plans: String = manifest.variants.iter().flat_map(plans).collect();
+    format!("{entries}\n{}{plans}", table::render(header, &rows))
+}
+
+/// Only AMD's, since the runtime launches the others.
+fn plans(variant: &Variant) -> impl Iterator<Item = String> {
+    let is_amd = variant
+        .binaries
+        .iter()
+        .any(|binary| binary.format == Format::Hsaco);
+    let plans = variant.plans.iter().filter(move |_| is_amd);
+    plans.map(|plan| {
+        format!(
+            "\nLaunch plan of @{} on {}:\n{plan}",
+            plan.entry, variant.target
+        )
+    })
 }
 
 fn signature(entry: &Entry) -> String {

@@ -20,6 +20,7 @@ mod math;
 mod memrefs;
 mod ops;
 mod places;
+mod plan;
 mod pool;
 mod runtime_calls;
 mod symbols;
@@ -28,7 +29,7 @@ mod utilities;
 
 use drykiln_backends::Dump;
 use drykiln_ir::{Context, Module, Operation, Result};
-use drykiln_manifest::{Entry, Manifest, Variant};
+use drykiln_manifest::{Entry, Manifest, Variant, plan::Plan};
 
 pub use cpu::lower_to_cpu;
 pub use emit::Portability;
@@ -80,6 +81,7 @@ impl<'c> Library<'c> {
         let exports =
             (0..self.entries.len()).map(|entry| format!("drykiln_entry_{entry}_variant_{number}"));
         variant.host_functions = exports.collect();
+        variant.plans = plan::plans(&module, &self.entries, &variant, &mut self.pool);
 
         let computes = variant.target == Variant::CPU || places::are_used(module.operation());
         self.lower(&mut module, &variant)?;
@@ -148,6 +150,11 @@ impl<'c> Library<'c> {
         let manifest = Manifest::new(self.entries, self.variants);
         Objects::new(&self.objects, self.pool.into_bytes(), &manifest, image)
     }
+}
+
+/// The launch plans that a library of this one variant would hold.
+pub fn plans(module: &Module<'_>, entries: &[Entry], variant: &Variant) -> Vec<Plan> {
+    plan::plans(module, entries, variant, &mut Pool::default())
 }
 
 fn refuse_leftovers(module: &Module<'_>) -> Result<()> {
