@@ -15,7 +15,7 @@ mod reductions;
 pub use bufferize::{bufferize, fresh_copy};
 pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
 pub use read::{
-    DYNAMIC, callee, captures, constant, is_any_memref, is_declaration, is_defined_in,
+    DYNAMIC, callee, captures, constant, host_ops, is_any_memref, is_declaration, is_defined_in,
     is_device_code, is_launch, is_public, mixed, signature,
 };
 pub use reductions::{combine, combiner, keyword};

@@ -38,6 +38,22 @@ pub fn is_device_code(op: Operation<'_>) -> bool {
         .any(|outer| outer.is("gpu.launch") || outer.is("gpu.module"))
 }
 
+/// The ops of `top` that only the host runs: none of a kernel, or of a function that one calls.
+pub fn host_ops(top: Operation<'_>) -> Vec<Operation<'_>> {
+    let mut ops = top.walk();
+    let launches = ops.iter().filter(|op| op.is("gpu.launch"));
+    let mut pending: Vec<_> = launches.flat_map(|op| op.walk()).collect();
+    let (mut called, mut on_device) = (HashSet::new(), HashSet::new());
+    while let Some(op) = pending.pop() {
+        on_device.insert(op);
+        let name = callee(op).filter(|&name| called.insert(name));
+        let function = name.and_then(|name| top.lookup(name));
+        pending.extend(function.into_iter().flat_map(Operation::walk));
+    }
+    ops.retain(|&op| !on_device.contains(&op) && !is_device_code(op));
+    ops
+}
+
 /// Ranked or not.
 pub fn is_any_memref(ty: Type<'_>) -> bool {
     ty.is_memref() || ty.element() != ty && ty.to_string().starts_with("memref<*")

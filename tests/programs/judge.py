@@ -50,8 +50,10 @@ class Judge:
 
     def _run(self, program: Program, library: Path) -> None:
         options = [f"--device={self.device.option}", f"--target={self.device.target}"]
-        command = (self.drykiln, "run", library, *options, *program.words("OPTIONS"))
-        process = execute(*command, environment=self.device.environment)
+        options += program.words("OPTIONS")
+        process = execute(
+            self.drykiln, "run", library, *options, environment=self.device.environment
+        )
         if program.marks("fault"):
             _require_error(process, program, "fault")
         elif process.returncode or process.stderr:

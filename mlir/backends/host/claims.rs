@@ -18,10 +18,15 @@ use crate::{
 pub(crate) const LENGTH_FLAGS: &str = "drykiln.length_flags";
 
 /// Needs the module's kernels.
-pub(crate) fn describe_arguments(module: Operation<'_>) {
+pub(crate) fn describe_arguments<'c>(module: Operation<'c>) {
     let writes = Writes::new(module);
-    let is_constant = |memref: Value| {
-        let source = memory::root(memref).defining_op();
+    let is_constant = |memref: Value<'c>| {
+        // The device would keep a copy of each slice.
+        let is_whole = |op: &Operation| {
+            memory::is_view(*op) && !matches!(op.name(), "memref.subview" | "memref.view")
+        };
+        let earlier = |op: &Operation<'c>| is_whole(op).then(|| op.operand(0).defining_op())?;
+        let source = std::iter::successors(memref.defining_op(), earlier).last();
         let name = source.and_then(|op| op.attribute("name")?.as_symbol());
         let global = name.and_then(|name| module.lookup(name));
         global.is_some_and(|op| {
@@ -36,11 +41,12 @@ pub(crate) fn describe_arguments(module: Operation<'_>) {
         let Some(kernel) = writes.target(launch) else {
             continue;
         };
-        let flags = |(&argument, parameter): (&Value, Value)| match argument.ty().is_memref() {
-            true if writes.may_write(parameter) => 0,
-            true if is_constant(argument) => (READ_ONLY | CONSTANT).cast_signed(),
-            _ => READ_ONLY.cast_signed(),
-        };
+        let flags =
+            |(&argument, parameter): (&Value<'c>, Value<'c>)| match argument.ty().is_memref() {
+                true if writes.may_write(parameter) => 0,
+                true if is_constant(argument) => (READ_ONLY | CONSTANT).cast_signed(),
+                _ => READ_ONLY.cast_signed(),
+            };
         let arguments = &launch.operand_segments()[11];
         let flags: Vec<_> = arguments
             .iter()

@@ -132,6 +132,7 @@ impl<'c> Library<'c> {
             entry::export(&mut calls, function.ok_or_else(missing)?, symbol)?;
         }
         calls.lower(top, &variant.kernels)?;
+        math::refuse_wide_floats(top)?;
         math::lower_classifications(top);
 
         module.run_pipeline(EXPAND)?;

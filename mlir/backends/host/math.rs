@@ -1,6 +1,6 @@
 //! The math ops that upstream's conversions get wrong, or lack.
 
-use drykiln_ir::{Attribute, Builder, FloatKind, Operation};
+use drykiln_ir::{Attribute, Builder, FloatKind, Operation, Result, Type};
 use drykiln_ops::{Build, declare};
 
 /// Must come before narrow floats are extended, which makes their subnormals normal.
@@ -32,5 +32,21 @@ pub(crate) fn call_expm1(module: Operation<'_>) {
         declare(module, name, &[ty], &[ty]);
         let call = Builder::before(op).call(name, &op.operands(), &[ty]);
         op.replace_with(&call.results());
+    }
+}
+
+/// Their arithmetic calls libgcc, which the user's process may lack.
+pub(crate) fn refuse_wide_floats(module: Operation<'_>) -> Result<()> {
+    let is_wide = |ty: Type| ty.int_width().is_none() && ty.bit_width() == Some(128);
+    let computes = |op: &Operation| {
+        let mut operands = op.operands().into_iter();
+        matches!(op.dialect(), "arith" | "math")
+            && operands.any(|value| is_wide(value.ty().element()))
+    };
+    match module.walk().into_iter().find(computes) {
+        Some(op) => Err(op
+            .error("the host cannot compute in `f128`")
+            .with_help("use f64")),
+        None => Ok(()),
     }
 }

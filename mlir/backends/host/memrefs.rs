@@ -1,7 +1,7 @@
 //! The memref ops that upstream lowers wrongly, or to calls of a library that is not there.
 
-use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
-use drykiln_ops::Build;
+use drykiln_ir::{Builder, Operation, Result, Type, Value};
+use drykiln_ops::{Build, Layout};
 
 use crate::guards::expanded_groups;
 
@@ -16,37 +16,19 @@ pub(crate) fn lower_expansions(module: Operation<'_>) -> Result<()> {
 }
 
 fn lower_expansion(op: Operation<'_>) -> Result<()> {
-    let (builder, context) = (Builder::before(op), op.context());
-    let (ty, groups) = (op.result(0).ty(), expanded_groups(op));
-    let element = ty.element();
-    let metadata = builder
-        .op("memref.extract_strided_metadata")
-        .operand(op.operand(0))
-        .result(Type::memref(&[], element, ty.memory_space()))
-        .results(vec![Type::index(context); 1 + 2 * groups.len()])
-        .build()
-        .results();
+    let (builder, groups) = (Builder::before(op), expanded_groups(op));
+    let (base, source) = builder.take_apart(op.operand(0));
     let mut strides = Vec::new();
-    for (group, &stride) in groups.iter().zip(&metadata[2 + groups.len()..]) {
+    for (group, &stride) in groups.iter().zip(&source.strides) {
         let inner = (1..=group.len()).map(|at| builder.product(&group[at..]));
         strides.extend(inner.map(|count| builder.binary("arith.muli", count, stride)));
     }
-    let rank = strides.len();
-    let (shape, layout) = ("?x".repeat(rank), vec!["?"; rank].join(", "));
-    let general = format!("memref<{shape}{element}, strided<[{layout}], offset: ?>>");
-    let dynamic = |count| Attribute::i64_array(context, &vec![i64::MIN; count]);
-    let view = builder
-        .op("memref.reinterpret_cast")
-        .segment([metadata[0]])
-        .segment([metadata[1]])
-        .segment(groups.concat())
-        .segment(strides)
-        .attribute("static_offsets", dynamic(1))
-        .attribute("static_sizes", dynamic(rank))
-        .attribute("static_strides", dynamic(rank))
-        .result(Type::parse(context, &general)?)
-        .value();
-    op.replace_with(&[builder.unary("memref.cast", view, ty)]);
+    let layout = Layout {
+        offset: source.offset,
+        sizes: groups.concat(),
+        strides,
+    };
+    op.replace_with(&[builder.view(base, layout, op.result(0).ty())?]);
     Ok(())
 }
 
@@ -69,30 +51,14 @@ fn copy_by_loops<'c>(
     indices: &[Value<'c>],
 ) {
     let Some(&size) = sizes.get(indices.len()) else {
-        let (from, to) = (copy.operand(0), copy.operand(1));
-        let load = builder
-            .op("memref.load")
-            .operand(from)
-            .operands(indices.iter().copied());
-        let element = load.result(from.ty().element()).value();
-        builder
-            .op("memref.store")
-            .operands([element, to])
-            .operands(indices.iter().copied())
-            .build();
-        return;
+        let element = builder.load(copy.operand(0), indices);
+        return builder.store(element, copy.operand(1), indices);
     };
-    let body = Block::new(builder.location(), &[size.ty()]);
-    let inside = Builder::at_end(body, builder.location());
-    copy_by_loops(
-        inside,
-        copy,
-        sizes,
-        &[indices, &[body.argument(0)]].concat(),
-    );
-    inside.op("scf.yield").build();
     let bounds = [builder.index(0), size, builder.index(1)];
-    builder.op("scf.for").operands(bounds).region(body).build();
+    builder.for_loop(bounds, &[], |inside, index, _| {
+        copy_by_loops(inside, copy, sizes, &[indices, &[index]].concat());
+        Vec::new()
+    });
 }
 
 /// In memory an `i1` is a byte of 0 or 1, and LLVM's store of one leaves the other bits open.

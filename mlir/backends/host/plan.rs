@@ -109,9 +109,9 @@ impl<'c> Planner<'_, 'c> {
     fn step(&mut self, op: Operation<'c>) -> Option<()> {
         let step = match op.name() {
             "gpu.alloc" | "memref.alloc" => {
-self.value(op.result(0));
-return Some(());
-}
+                self.value(op.result(0));
+                return Some(());
+            }
             "gpu.dealloc" | "memref.dealloc" => Step::Free {
                 buffer: self.value(op.operand(0)),
             },

@@ -28,6 +28,15 @@ const FROM_LIBC: [&str; 8] = [
     "fflush", "free", "malloc", "memcpy", "memset", "printf", "putchar", "puts",
 ];
 
+/// Likewise of the math library, in double precision or with an `f` in single.
+const FROM_LIBM: &str = "acos asin atan atan2 cbrt ceil cos cosh erf exp exp2 expm1 fabs floor fma \
+    fmod hypot log log10 log1p log2 pow round sin sinh sqrt tan tanh trunc";
+
+fn is_from_c(name: &str) -> bool {
+    let is_either = |double: &str| name == double || name.strip_suffix('f') == Some(double);
+    FROM_LIBC.contains(&name) || FROM_LIBM.split(' ').any(is_either)
+}
+
 /// What the program's symbol `name` is called after [`rename`].
 pub(crate) fn private_name(name: &str) -> String {
     format!("program.{}", name.escape_default())
@@ -67,7 +76,7 @@ pub(crate) fn refuse_undefined(module: Operation<'_>, glue: &Glue<'_>) -> Result
         };
         if !glue.declares(name)
             && name != REQUIRE
-            && !FROM_LIBC.contains(&name)
+            && !is_from_c(name)
             && !SUPPLIED.iter().any(is_supplied)
         {
             undefined.insert(name);

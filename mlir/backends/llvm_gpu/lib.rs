@@ -71,7 +71,8 @@ fn check(op: Operation<'_>, target: &Target) -> Result<()> {
     let values = op.operands().into_iter().chain(op.results());
     let mut elements = values.map(|value| value.ty().element());
     match elements.find(is_exotic_float) {
-        Some(ty) if matches!(op.dialect(), "arith" | "math") => Err(op
+        // A constant may have lost its location, and one of its users is as much to blame.
+        Some(ty) if matches!(op.dialect(), "arith" | "math") && !op.is("arith.constant") => Err(op
             .error(format!("{target} cannot compute in `{ty}`"))
             .with_help("use f16, bf16, f32 or f64")),
         _ => Ok(()),

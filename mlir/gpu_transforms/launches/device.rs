@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Builder, Operation, Result, Signedness, Type, TypeKind};
+use drykiln_ops::Build;
 
-use crate::{all_reduce, build::Build};
+use crate::all_reduce;
 
 pub(crate) fn lower(gpu_module: Operation<'_>) -> Result<()> {
     for op in gpu_module.walk() {

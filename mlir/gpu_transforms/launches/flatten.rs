@@ -1,8 +1,7 @@
 //! Keeps a kernel's flat buffers from being asked for their sizes.
 
 use drykiln_ir::{Builder, Operation};
-
-use crate::build::Build;
+use drykiln_ops::Build;
 
 /// Upstream finds a view's buffer with an op that also gives sizes, which a parameter has not.
 pub(crate) fn hide_parameter_sizes(function: Operation<'_>) {

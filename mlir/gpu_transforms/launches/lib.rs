@@ -19,7 +19,6 @@ mod outline;
 mod parameters;
 
 use drykiln_ir::{Attribute, Module, Operation, Result};
-use drykiln_ops as build;
 use drykiln_target::{Backend, Target};
 
 use crate::kernels::Kernels;

@@ -8,8 +8,7 @@ use std::collections::HashMap;
 use drykiln_ir::{
     Attribute, Block, Builder, FloatKind, Operation, Result, Signedness, Type, TypeKind, Value,
 };
-
-use crate::build::{Build, Layout, derive, set_signature, signature};
+use drykiln_ops::{Build, Layout, derive, set_signature, signature};
 
 /// The places in `operandSegmentSizes` of a `gpu.launch_func`.
 const GRID: usize = 1;

@@ -39,7 +39,7 @@ impl<'c> Band<'c> {
             let verdict = Reduction::all_of(each).and(dependence::check(outer, &loops, each));
             match verdict {
                 Ok(()) => loops.push(each),
-                Err(obstacle) => drop(first_obstacle.get_or_insert(obstacle)),
+                Err(obstacle) => first_obstacle = first_obstacle.or(Some(obstacle)),
             }
             // Partial totals pass through every loop down to the last that is shared.
             if first_obstacle.is_some() && !reductions.is_empty() {

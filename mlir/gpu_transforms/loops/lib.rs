@@ -18,7 +18,7 @@ mod promote;
 mod range;
 
 use drykiln_ir::{Diagnostic, Module, Operation, Result, Severity};
-use drykiln_ops::{is_device_code, is_launch};
+use drykiln_ops::{host_ops, is_device_code, is_launch};
 use drykiln_target::Target;
 
 use crate::{
@@ -58,7 +58,7 @@ pub fn map_loops(module: &mut Module<'_>, target: &Target) -> Result<()> {
 
 /// Outermost first. It passes over a loop that has meanwhile been erased, or moved to a kernel.
 fn host_loops(top: Operation<'_>) -> impl DoubleEndedIterator<Item = Loop<'_>> {
-    let loops = top.walk().into_iter().filter_map(Loop::of);
+    let loops = host_ops(top).into_iter().filter_map(Loop::of);
     loops.filter(|each| each.0.block().is_some() && !is_device_code(each.0))
 }
 

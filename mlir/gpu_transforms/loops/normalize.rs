@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Result, Type, Value};
-use drykiln_ops::{Build, Is, inline_before, is_defined_in, is_device_code, memory};
+use drykiln_ops::{Build, Is, host_ops, inline_before, is_defined_in, is_device_code, memory};
 
 use crate::{
     analysis::reduction::{self, COMBINER},
@@ -17,8 +17,8 @@ const PARALLEL: &str = Promise::MARKS[1].1;
 pub fn normalize(module: &mut Module<'_>) -> Result<bool> {
     let top = module.operation();
     let on_host = |is_wanted: fn(Operation) -> bool| {
-        let mut ops = top.walk();
-        ops.retain(|&op| is_wanted(op) && !is_device_code(op));
+        let mut ops = host_ops(top);
+        ops.retain(|&op| is_wanted(op));
         ops
     };
     if on_host(|op| is_loop(op) || is_linalg(op) || is_strided_copy(op)).is_empty() {

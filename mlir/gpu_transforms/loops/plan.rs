@@ -7,7 +7,7 @@ use drykiln_target::{Processor, Target};
 use crate::{
     analysis::access::Access,
     band::{Band, scattering},
-    range::Loop,
+    range::{Loop, Promise},
 };
 
 const THREADS: i64 = 256;
@@ -42,8 +42,7 @@ impl<'c> Plan<'c> {
         let can_cooperate = divide(band.innermost.body(), band.innermost, &mut tasks).is_some();
         let inner = || tasks.iter().filter_map(|task| task.band.as_ref());
         let launches_itself = |inner: &Band| {
-            inner.static_count() >= Some(MANY_POINTS)
-                && inner.outer.promise() != crate::Promise::InOrder
+            inner.static_count() >= Some(MANY_POINTS) && inner.outer.promise() != Promise::InOrder
         };
         if points < multiprocessors / 4 && inner().any(launches_itself) {
             return None;

@@ -2,7 +2,7 @@
 
 use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
 use drykiln_ops::{
-    Build, is_declaration,
+    Build, host_ops, is_declaration, is_device_code,
     memory::{self, linalg_input_count},
     signature,
 };
@@ -38,7 +38,7 @@ pub(crate) fn to_tensor<'c>(
 /// Rewrites what upstream's bufferization, or the host backend, would refuse.
 pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
     let context = module.context();
-    let mut reallocates = false;
+    let (mut reallocates, mut with_affine_tensors) = (false, Vec::new());
     for op in module.operation().walk() {
         match op.name() {
             "bufferization.to_tensor"
@@ -50,6 +50,16 @@ pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
             // The runtime frees it, and so need not know whether it is a buffer of its own.
             "bufferization.dealloc_tensor" => op.erase(),
             "memref.realloc" => reallocates = true,
+            "linalg.softmax" if op.result_count() == 0 && is_at_host_level(op) => lift(op),
+            "memref.alloc" | "memref.alloca" if is_in_forall(op) => {
+                forget_memory_space(op.result(0))?
+            }
+            // Inner loops end before the next op starts, so the barriers between them are implied.
+            "gpu.barrier" if is_in_forall(op) => op.erase(),
+            // Upstream bufferizes only the loops of scf.
+            "affine.for" | "affine.if" if op.results().iter().any(|r| r.ty().is_tensor()) => {
+                with_affine_tensors.extend(op.ancestors().find(|outer| outer.is("func.func")));
+            }
             // All functions that are supplied only read their arguments.
             "func.func" if is_declaration(op) && signature(op).0.into_iter().any(is_any_tensor) => {
                 let reads = ("bufferization.access", Attribute::string(context, "read"));
@@ -61,15 +71,36 @@ pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
             _ => {}
         }
     }
+    with_affine_tensors.dedup();
+    for function in with_affine_tensors {
+        function.run_pipeline("lower-affine")?;
+    }
     if reallocates {
         module.run_pipeline("expand-realloc")?;
     }
     Ok(())
 }
 
+fn is_in_forall(op: Operation<'_>) -> bool {
+    op.ancestors().any(|outer| outer.is("scf.forall")) && !is_device_code(op)
+}
+
+/// An iteration's buffer works as well in any space, and loop mapping chooses one itself.
+fn forget_memory_space(memref: Value<'_>) -> Result<()> {
+    let Some(space) = memref.ty().memory_space() else {
+        return Ok(());
+    };
+    let text = memref.ty().to_string();
+    let plain = text.rsplit_once(", ").map_or(&*text, |(before, _)| before);
+    memref.set_type(Type::parse(space.context(), &format!("{plain}>"))?);
+    let users = memref.uses().into_iter().map(|used| used.user);
+    let mut views = users.filter(|&user| memory::is_view(user));
+    views.try_for_each(|view| forget_memory_space(view.result(0)))
+}
+
 /// Restates on tensors each linalg op on memrefs that reduces, so that it gets a scheduled kernel.
 pub(crate) fn lift_reductions(top: Operation<'_>) {
-    for op in top.walk() {
+    for op in host_ops(top) {
         let iterators = op.attribute("iterator_types").map(|list| list.to_string());
         let reduces =
             op.is("linalg.generic") && iterators.is_some_and(|list| list.contains("reduction"));
@@ -100,8 +131,8 @@ fn can_lift(generic: Operation<'_>) -> bool {
         && !(linalg_input_count(generic)..operands.len()).any(overlaps_earlier)
 }
 
-fn lift<'c>(generic: Operation<'c>) {
-    let (builder, memrefs) = (Builder::before(generic), generic.operands());
+fn lift<'c>(linalg: Operation<'c>) {
+    let (builder, memrefs) = (Builder::before(linalg), linalg.operands());
     let lifted = |&value: &Value<'c>| {
         if value.ty().is_memref() {
             to_tensor(builder, value, false)
@@ -110,22 +141,22 @@ fn lift<'c>(generic: Operation<'c>) {
         }
     };
     let tensors: Vec<_> = memrefs.iter().map(lifted).collect();
-    let first_output = linalg_input_count(generic);
+    let first_output = linalg_input_count(linalg);
     let types = tensors[first_output..].iter().map(|output| output.ty());
     let op = builder
-        .op("linalg.generic")
-        .attributes(generic.attributes())
+        .op(linalg.name())
+        .attributes(linalg.attributes())
         .results(types);
-    let op = op
-        .operands(tensors.iter().copied())
-        .region(generic.body())
-        .build();
+    let op = linalg
+        .regions()
+        .fold(op, |op, body| op.region_of(body.blocks()));
+    let op = op.operands(tensors.iter().copied()).build();
     for (result, &output) in op.results().into_iter().zip(&memrefs[first_output..]) {
         let store = builder.op("bufferization.materialize_in_destination");
         let store = store.attribute("writable", Attribute::unit(builder.context()));
         store.operands([result, output]).build();
     }
-    generic.erase();
+    linalg.erase();
 }
 
 pub(crate) fn bufferize(module: &mut Module<'_>) -> Result<()> {

@@ -42,6 +42,7 @@ functions! {
     cuMemHostRegister_v2,
     cuMemHostUnregister,
     cuMemcpyAsync,
+    cuMemcpyDtoDAsync_v2,
     cuMemcpyDtoHAsync_v2,
     cuMemcpyHtoDAsync_v2,
     cuMemsetD16Async,

@@ -193,6 +193,13 @@ impl Device for Cuda {
         self.synchronize()
     }
 
+    fn copy(&mut self, to: Address, from: Address, bytes: usize) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: both ranges are on the device, where the queue keeps the copy in order.
+        unsafe { driver::cuMemcpyDtoDAsync_v2(to, from, bytes, self.stream) }
+            .doing("copy on the device")
+    }
+
     fn load(&mut self, variant: &Variant) -> Result<ModuleId> {
         let _current = self.enter()?;
         Ok(self.modules.insert(Module::load(variant, self.chip)?))

@@ -89,6 +89,43 @@ def test_deep_nesting_is_refused_before_it_is_parsed(drykiln):
     assert "brackets nest more than 500 deep here" in message and "in.mlir:501:8" in message
 
 
+def test_deeply_nested_attributes_are_refused_too(drykiln):
+    text = f"module attributes {{test.deep = {'[' * 10_000}{']' * 10_000}}} {{}}"
+    assert "brackets nest more than 500 deep here" in drykiln.refusal(text)
+
+
+@pytest.mark.parametrize("chip", ["gfx9999", "sm_50"])
+def test_a_chip_that_upstream_would_try(drykiln, chip):
+    message = drykiln.error("compile", "add.mlir", "--target", chip, "-o", "out.so")
+    assert f"unknown target `{chip}`" in message
+
+
+def test_tf32_matrix_units_on_too_old_a_chip(drykiln):
+    drykiln.needs("sm_75")
+    Path("in.mlir").write_text(
+        """!a = !gpu.mma_matrix<16x8xf32, "AOp">
+        !b = !gpu.mma_matrix<8x16xf32, "BOp">
+        !c = !gpu.mma_matrix<16x16xf32, "COp">
+        func.func @main(%m: memref<16x16xf32>) {
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %c32 = arith.constant 32 : index
+          gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+              threads(%tx, %ty, %tz) in (%sx = %c32, %sy = %c1, %sz = %c1) {
+            %a = gpu.subgroup_mma_load_matrix %m[%c0, %c0] {LEAD} : memref<16x16xf32> -> !a
+            %b = gpu.subgroup_mma_load_matrix %m[%c0, %c0] {LEAD} : memref<16x16xf32> -> !b
+            %c = gpu.subgroup_mma_load_matrix %m[%c0, %c0] {LEAD} : memref<16x16xf32> -> !c
+            %d = gpu.subgroup_mma_compute %a, %b, %c : !a, !b -> !c
+            gpu.subgroup_mma_store_matrix %d, %m[%c0, %c0] {LEAD} : !c, memref<16x16xf32>
+            gpu.terminator
+          }
+          return
+        }""".replace("LEAD", "leadDimension = 16 : index")
+    )
+    message = drykiln.error("compile", "in.mlir", "--target=sm_75", "-o", "out.so")
+    assert "sm_75" in message and "--> in.mlir:" in message and "internal" not in message
+
+
 def test_newer_bytecode(drykiln):
     Path("in.mlirbc").write_bytes(b"ML\xefR\x7fMLIR99\0")
     message = drykiln.error("compile", "in.mlirbc", "--target=cpu", "-o", "out.so")

@@ -1,10 +1,13 @@
 //! Whether a kernel can do all that a loop does.
 
-use drykiln_ir::{Operation, Signedness, Type, TypeKind};
+use drykiln_ir::{Operation, Signedness, Type, TypeKind, Value};
 use drykiln_ops::{callee, captures, is_defined_in, memory};
 
 use super::reduction::COMBINER;
-use crate::{Obstacle, range::Loop};
+use crate::{
+    Obstacle,
+    range::{Loop, Promise, is_harmless},
+};
 
 /// The largest buffer that a thread may have to itself, in elements.
 const MOST_PRIVATE_ELEMENTS: i64 = 2048;
@@ -20,7 +23,7 @@ pub fn check(outer: Loop<'_>) -> Result<(), Obstacle> {
         }
         if !can_run(op, outer) {
             return refuse(match callee(op) {
-                Some(name) => format!("it calls `@{name}`, which cannot be inlined"),
+                Some(name) => format!("it calls `@{name}`, which does more than compute"),
                 None => format!("`{}` cannot run in a kernel", op.name()),
             });
         }
@@ -57,7 +60,7 @@ pub fn is_private_buffer(op: Operation<'_>) -> bool {
 fn can_run<'c>(op: Operation<'c>, outer: Loop<'c>) -> bool {
     match op.name() {
         "vector.print" => false,
-        "func.call" => op.attribute(COMBINER).is_some(),
+        "func.call" => op.attribute(COMBINER).is_some() || calls_arithmetic(op),
         "memref.dealloc" => {
             let root = memory::root(op.operand(0));
             is_defined_in(root, outer.0) && root.defining_op().is_some_and(is_private_buffer)
@@ -80,6 +83,24 @@ fn can_run<'c>(op: Operation<'c>, outer: Loop<'c>) -> bool {
                 )
         }
     }
+}
+
+/// Whether `call` is of a function that only branches and computes.
+fn calls_arithmetic(call: Operation<'_>) -> bool {
+    let top = call.ancestors().last();
+    let function = top
+        .zip(callee(call))
+        .and_then(|(top, name)| top.lookup(name));
+    let ops = function.map(Operation::walk).unwrap_or_default();
+    let computes = |&op: &Operation| {
+        let is_scalar = |value: Value| value.ty().shape().is_none() && is_supported(value.ty());
+        let branches =
+            op.dialect() == "scf" || matches!(op.name(), "cf.br" | "cf.cond_br" | "func.return");
+        // Any other loop is to become a kernel of its own.
+        let stays = Loop::of(op).is_none_or(|inner| inner.promise() == Promise::InOrder);
+        stays && (branches || is_harmless(op)) && op.operands().into_iter().all(is_scalar)
+    };
+    ops.len() > 1 && ops[1..].iter().all(computes)
 }
 
 fn is_supported(ty: Type<'_>) -> bool {
