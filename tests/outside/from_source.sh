@@ -7,6 +7,5 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 publish
 enter_workspace "$work/workspace"
-echo "common --host_compilation_mode=fastbuild" >>.bazelrc
 try_workspace
 step "passed"
