@@ -3,63 +3,19 @@
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
-#include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/IR/MLIRContext.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/bridge/vectors.h"
 
 #include <mutex>
 
 using namespace mlir;
 
-namespace {
-// Reduces vector ops to those that convert-gpu-to-nvvm takes. Upstream offers these patterns only
-// within convert-vector-to-llvm, which does not know the gpu dialect's memory spaces.
-struct UnrollVectors : PassWrapper<UnrollVectors, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnrollVectors)
-
-  StringRef getArgument() const override { return "drykiln-unroll-vectors"; }
-
-  StringRef getDescription() const override {
-    return "Reduce vector ops to those that convert-gpu-to-nvvm takes";
-  }
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, memref::MemRefDialect, ub::UBDialect>();
-  }
-
-  void runOnOperation() override {
-    using namespace vector;
-    RewritePatternSet patterns(&getContext());
-    populateVectorBitCastLoweringPatterns(patterns);
-    populateVectorBroadcastLoweringPatterns(patterns);
-    populateVectorContractLoweringPatterns(patterns, VectorContractLowering::Dot);
-    populateVectorGatherLoweringPatterns(patterns);
-    populateVectorInsertExtractStridedSliceTransforms(patterns);
-    populateVectorInterleaveLoweringPatterns(patterns);
-    populateVectorMaskMaterializationPatterns(patterns, /*force32BitVectorIndices=*/false);
-    populateVectorMaskOpLoweringPatterns(patterns);
-    populateVectorMultiReductionLoweringPatterns(patterns,
-                                                 VectorMultiReductionLowering::InnerReduction);
-    populateVectorRankReducingFMAPattern(patterns);
-    populateVectorShapeCastLoweringPatterns(patterns);
-    populateVectorStepLoweringPatterns(patterns);
-    populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
-    populateVectorTransposeLoweringPatterns(patterns, VectorTransposeLowering::EltWise);
-    (void)applyPatternsGreedily(getOperation(), std::move(patterns));
-  }
-};
-} // namespace
-
 void drykiln::register_nvvm(MLIRContext *context) {
   static std::once_flag passes;
   std::call_once(passes, [] {
-    PassRegistration<UnrollVectors>();
+    register_unroll_vectors();
     registerPass([] { return createConvertGpuOpsToNVVMOps(); });
     registerPass([] { return createConvertNVGPUToNVVMPass(); });
     registerPass([] { return createConvertNVVMToLLVMPass(); });

@@ -7,6 +7,7 @@
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/bridge/cir.h"
+#include "mlir/bridge/vectors.h"
 
 using namespace mlir;
 using namespace drykiln;
@@ -146,6 +147,7 @@ bool drykiln::opt_main(int32_t argc, const char **argv, rust::Str title, bool pl
   if (placeholders)
     registry.insert<PlaceholderDialect>();
   mlirRegisterAllPasses();
+  register_unroll_vectors();
   mlirRegisterAllDialects({&registry});
   registerAllGPUToLLVMIRTranslations(registry);
   register_cir(registry);

@@ -4,6 +4,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
+#include "mlir/bridge/vectors.h"
 
 #include <mutex>
 
@@ -12,5 +13,6 @@ using namespace mlir;
 void drykiln::register_rocdl(MLIRContext *context) {
   static std::once_flag passes;
   std::call_once(passes, [] { registerPass([] { return createLowerGpuOpsToROCDLOpsPass(); }); });
+  register_unroll_vectors();
   registerROCDLDialectTranslation(*context);
 }

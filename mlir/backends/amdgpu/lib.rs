@@ -100,6 +100,7 @@ fn widen_bf16(op: Operation<'_>) {
 
 fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
     drykiln_bridge_rocdl::register(module.context());
+    drykiln_llvm_gpu::unroll_vectors(module)?;
     module.run_pipeline(&format!(
         "gpu.module(\
          lower-affine,\

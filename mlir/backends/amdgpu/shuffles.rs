@@ -13,13 +13,6 @@ pub(crate) fn lower(shuffle: Operation<'_>, target: &Target) -> Result<()> {
         i64::from(target.subgroup_size),
         drykiln_ops::constant(width),
     );
-    if let Some(width) = known_width.filter(|&width| width > wave) {
-        let message =
-            format!("this shuffle needs {width} lanes, and a wave of {target} has {wave}");
-        return Err(shuffle
-            .error(message)
-            .with_help("exchange through shared memory"));
-    }
     let mode = |name| Attribute::parse(shuffle.context(), &format!("#gpu<shuffle_mode {name}>"));
     let is = |name| mode(name).ok() == shuffle.attribute("mode");
     if is("xor") && known_width == Some(wave) {

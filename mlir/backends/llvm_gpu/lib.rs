@@ -12,7 +12,7 @@ mod power;
 mod subgroups;
 
 use drykiln_backends::GpuFunc;
-use drykiln_ir::{Builder, Operation, Result, Type, Value};
+use drykiln_ir::{Builder, Module, Operation, Result, Type, Value};
 use drykiln_manifest::Kernel;
 use drykiln_target::Target;
 
@@ -55,6 +55,16 @@ pub fn prepare(gpu_module: Operation<'_>, target: &Target, exit: &str) -> Result
     for op in gpu_module.walk() {
         subgroups::lower(op, target)?;
         atomics::lower(op);
+    }
+    Ok(())
+}
+
+/// Leaves hand-written kernels with only the vector ops that upstream's conversions take.
+pub fn unroll_vectors(module: &mut Module<'_>) -> Result<()> {
+    let ops = module.operation().walk();
+    let is_handwritten = |op: &Operation| op.is("gpu.func") && !GpuFunc(*op).is_scheduled();
+    if ops.iter().any(|op| op.dialect() == "vector") && ops.iter().any(is_handwritten) {
+        module.run_pipeline("gpu.module(drykiln-unroll-vectors)")?;
     }
     Ok(())
 }

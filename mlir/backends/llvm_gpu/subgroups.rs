@@ -8,6 +8,14 @@ use drykiln_target::Target;
 
 pub(crate) fn lower(op: Operation<'_>, target: &Target) -> Result<()> {
     let lanes = i64::from(target.subgroup_size);
+    if matches!(op.name(), "gpu.shuffle" | "gpu.rotate")
+        && let Some(width) = drykiln_ops::constant(op.operand(2)).filter(|&width| width > lanes)
+    {
+        let error = op.error(format!(
+            "this needs {width} lanes, and a subgroup of {target} has {lanes}"
+        ));
+        return Err(error.with_help("exchange through shared memory"));
+    }
     let place = || Place::of_thread(op, lanes);
     let id = match op.name() {
         "gpu.subgroup_size" => Builder::before(op).int(word(op), lanes),

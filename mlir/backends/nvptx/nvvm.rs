@@ -34,13 +34,8 @@ pub(crate) fn convert(module: &mut Module<'_>, target: &Target) -> Result<()> {
     drykiln_bridge_nvvm::register(module.context());
     let ops = module.operation().walk();
     let alignment = ops.iter().filter_map(|&op| tile_alignment(op)).max();
-    let is_handwritten = |op: &Operation| op.is("gpu.func") && !GpuFunc(*op).is_scheduled();
-    let uses = |dialect| ops.iter().any(|op| op.dialect() == dialect);
-    let (has_vectors, has_nvgpu) = (uses("vector"), uses("nvgpu"));
-    if has_vectors && ops.iter().any(is_handwritten) {
-        module.run_pipeline("gpu.module(drykiln-unroll-vectors)")?;
-    }
-    if has_nvgpu {
+    drykiln_llvm_gpu::unroll_vectors(module)?;
+    if ops.iter().any(|op| op.dialect() == "nvgpu") {
         module.run_pipeline("gpu.module(convert-nvgpu-to-nvvm)")?;
     }
     module.run_pipeline(CONVERSION)?;

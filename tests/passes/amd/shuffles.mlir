@@ -1,5 +1,6 @@
 // RUN amdgpu: drykiln compile %s --target gfx942 --emit llvm -o out && cat out/* | FileCheck %s
 // RUN amdgpu: not drykiln compile %s --target gfx1100 -o no.so 2>&1 | FileCheck %s --check-prefix=NARROW
+// RUN nvptx: not drykiln compile %s --target sm_80 -o no.so 2>&1 | FileCheck %s --check-prefix=NARROW
 
 func.func @main(%x: i32) {
   %one = arith.constant 1 : index
@@ -16,7 +17,7 @@ func.func @main(%x: i32) {
     // CHECK: or disjoint i32 %[[HALF]], 3
     // CHECK: @llvm.amdgcn.ds.bpermute
     %third, %valid = gpu.shuffle idx %own, %c3, %c32 : i32
-    // NARROW: this shuffle needs 64 lanes, and a wave of gfx1100 has 32
+    // NARROW: this needs 64 lanes, and a subgroup of {{gfx1100|sm_80}} has 32
     // NARROW-NEXT: shuffles.mlir:[[@LINE+1]]
     %across, %also_valid = gpu.shuffle xor %own, %c32, %c64 : i32
     memref.store %third, %out[%tx, %bx] : memref<64x2xi32>

@@ -1,0 +1,5 @@
+#pragma once
+
+namespace drykiln {
+void register_unroll_vectors();
+} // namespace drykiln
