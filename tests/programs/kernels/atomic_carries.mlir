@@ -1,5 +1,5 @@
 // A 64-bit sum whose low word overflows many times, and tickets that are each drawn once.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal sim amd
 
 func.func @main() {
   %c1 = arith.constant 1 : index

@@ -1,5 +1,5 @@
 // Every kind of atomic op in 64 bits, in global and in shared memory.
-// ONLY: vulkan
+// ONLY: vulkan sim amd
 
 func.func private @on_i64() {
   %c0 = arith.constant 0 : index

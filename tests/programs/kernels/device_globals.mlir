@@ -1,6 +1,6 @@
 // A variable keeps its value from one launch and one kernel to the next. A global in shared memory
 // belongs to each block.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal sim amd
 
 module attributes {gpu.container_module} {
   gpu.module @kernels {

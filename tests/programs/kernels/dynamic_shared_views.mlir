@@ -1,6 +1,6 @@
 // The amount of shared memory changes with each launch. Words are written and bytes are read,
 // beside a view of i64 that starts after them.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal sim amd
 
 // Prints a hash of the elements, in which each position counts.
 func.func private @digest(%data: memref<?xi32>) {

@@ -1,5 +1,5 @@
 // Flags, widths and precisions, with the promotions of C, between two lines from the host.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal sim amd
 
 func.func @main() {
   %c1 = arith.constant 1 : index

@@ -1,5 +1,5 @@
 // Every mode across 32 lanes, with its validity, in two subgroups.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal sim amd
 
 // Prints a hash of the elements, in which each position counts.
 func.func private @digest(%data: memref<?xi32>) {

@@ -1,5 +1,5 @@
 // Transfers that are padded, transposed and masked, and the ops on vectors between them.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal sim amd
 
 // Prints a hash of the elements, in which each position counts.
 func.func private @digest(%data: memref<?xi32>) {
