@@ -37,6 +37,8 @@ pub struct Options {
     pub assemble: Assemble,
     /// Whether to fill [`Compiled::llvm_ir`].
     pub keep_llvm_ir: bool,
+    /// Whether annotated kernels also get a twin for the simulator.
+    pub add_twin: bool,
     /// Whether types that a Vulkan target lacks are emulated or refused.
     pub emulate_narrow_types: bool,
 }
@@ -46,6 +48,7 @@ impl Default for Options {
         Self {
             assemble: Assemble::IfAvailable,
             keep_llvm_ir: false,
+            add_twin: false,
             emulate_narrow_types: true,
         }
     }

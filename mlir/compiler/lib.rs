@@ -98,6 +98,8 @@ impl Compilation<'_> {
         let options = drykiln_backends::Options {
             assemble,
             keep_llvm_ir: false,
+            // Only a library can hold one.
+            add_twin: assemble == Assemble::IfAvailable,
             emulate_narrow_types: self.emulate_narrow_types,
         };
         let context = Context::new();

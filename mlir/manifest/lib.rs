@@ -95,6 +95,8 @@ pub struct Binary {
 pub enum Format {
     Ptx,
     Cubin,
+    /// For the simulator alone: the same kernels, with each index checked.
+    PtxTwin,
     Hsaco,
     Spirv,
     /// The first bytes of a [`DeviceGlobal`].

@@ -1,13 +1,17 @@
 //! What a kernel's source says of an access, and its machine code will not.
 //!
 //! It is a call of [`FUNCTION`] with three indices: it claims that `count` places from `first` on
-//! lie below `size`. A backend that takes such calls makes no instruction of them.
+//! lie below `size`. A backend checks such calls, or strips them.
+
+use std::collections::HashSet;
 
 use drykiln_ir::{Attribute, Builder, Operation, Value};
 
 use crate::{Build, callee};
 
 pub const FUNCTION: &str = "drykiln_annotation";
+/// On a `memref.alloca` that only annotations depend on.
+pub const BOOKKEEPING: &str = "drykiln.for_annotations";
 const READS: &str = "drykiln.reads_dimension";
 const WRITES: &str = "drykiln.writes_dimension";
 
@@ -38,4 +42,30 @@ pub fn subject(op: Operation<'_>) -> Option<Subject> {
     let access = dimension(READS).map(Subject::Read);
     let access = access.or(dimension(WRITES).map(Subject::Write));
     Some(access.unwrap_or(Subject::Variable))
+}
+
+/// Erases the annotations in `code`, and all that was computed for them alone.
+pub fn strip(code: Operation<'_>) {
+    let is_bookkeeping = |value: Value| {
+        value
+            .defining_op()
+            .is_some_and(|op| op.attribute(BOOKKEEPING).is_some())
+    };
+    let mut orphans = HashSet::new();
+    // Backwards, so that an op's users have gone by the time that it is reached.
+    for op in code.walk().into_iter().rev() {
+        let is_pure =
+            op.dialect() == "arith" || matches!(op.name(), "memref.dim" | "vector.extract");
+        let is_spent =
+            is_pure && orphans.contains(&op) && !op.results().iter().any(|value| value.has_uses());
+        let keeps_books = op
+            .operands()
+            .into_iter()
+            .chain(op.results())
+            .any(is_bookkeeping);
+        if is_spent || keeps_books || subject(op).is_some() || op.symbol_name() == Some(FUNCTION) {
+            orphans.extend(op.operands().into_iter().filter_map(Value::defining_op));
+            op.erase();
+        }
+    }
 }

@@ -70,7 +70,12 @@ impl Sim {
                 Entry::Vacant(entry) => {
                     let ptx =
                         String::from_utf8_lossy(binary(variant, &kernel.module, Format::Ptx)?);
-                    entry.insert(self.device.load_module(&ptx)?)
+                    let loaded = entry.insert(self.device.load_module(&ptx)?);
+                    if let Some(twin) = variant.binary(&kernel.module, Format::PtxTwin) {
+                        self.device
+                            .load_twin(loaded, &String::from_utf8_lossy(twin))?;
+                    }
+                    loaded
                 }
             };
             module.kernels.push(loaded.kernel(&kernel.name)?);

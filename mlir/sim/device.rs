@@ -5,9 +5,10 @@ use std::{num::NonZeroUsize, thread};
 use drykiln_target::Target;
 
 use crate::{
-    Error, Kernel, Launch, Module, Profile,
+    Error, FaultKind, Kernel, Launch, Module, Profile,
     exec::{Job, Queue},
     memory::GlobalMemory,
+    module::Globals,
 };
 
 #[derive(Clone, Debug)]
@@ -121,7 +122,16 @@ impl Device {
 
     /// Decodes every function, so an unsupported instruction is an error here, not at a launch.
     pub fn load_module(&mut self, ptx: &str) -> Result<Module, Error> {
-        Module::load(ptx, self.target, self.options.sanitize, &mut self.memory)
+        Module::load(ptx, self.target, &Globals::new(), &mut self.memory)
+    }
+
+    /// Gives a module its twin: the same kernels, with checks that only their source makes
+    /// possible. [`Self::launch`] rehearses with it, if faults are looked for.
+    pub fn load_twin(&mut self, module: &mut Module, ptx: &str) -> Result<(), Error> {
+        match self.options.sanitize {
+            true => module.load_twin(ptx, self.target, &mut self.memory),
+            false => Ok(()),
+        }
     }
 
     /// Frees the module's variables.
@@ -136,8 +146,40 @@ impl Device {
         launch: &Launch,
         arguments: &[&[u8]],
     ) -> Result<(), Error> {
+        self.synchronize()?;
+        // A twin that fails runs again with every check, as that may find an earlier cause.
+        let kernel = match &kernel.twin {
+            Some(twin) if self.fails_in_rehearsal(twin, launch, arguments)? => twin,
+            _ => kernel,
+        };
         self.enqueue(0, kernel, launch, arguments)?;
         self.synchronize()
+    }
+
+    /// Runs a twin with no other checks, and leaves no trace of that.
+    fn fails_in_rehearsal(
+        &mut self,
+        twin: &Kernel,
+        launch: &Launch,
+        arguments: &[&[u8]],
+    ) -> Result<bool, Error> {
+        self.enqueue(0, twin, launch, arguments)?;
+        let options = Options {
+            sanitize: false,
+            profile: false,
+            ..self.options.clone()
+        };
+        self.memory.begin_rehearsal();
+        self.queue.run_next(&self.memory, &options);
+        self.memory.end_rehearsal();
+        let finished = self.queue.take_finished().into_iter();
+        let mut faults = finished.filter_map(|(_, report)| report.fault);
+        Ok(faults.any(|fault| {
+            matches!(
+                fault.kind,
+                FaultKind::OutOfBounds | FaultKind::UninitialisedRead
+            )
+        }))
     }
 
     /// Like [`Self::launch`], but the kernel runs only at the next [`Self::synchronize`], and may

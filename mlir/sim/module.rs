@@ -21,17 +21,23 @@ const RECURSION_BYTES: u64 = 16 << 10;
 const MAX_STACK_BYTES: u64 = 512 << 10;
 const MAX_PARAMETER_BYTES: u32 = 32764;
 
+/// The address and size of each global or constant variable.
+pub(crate) type Globals = HashMap<String, (u64, u64)>;
+
 #[derive(Clone)]
 pub struct Module {
     program: Arc<Program>,
-    /// The address and size of each global or constant variable.
-    globals: Arc<HashMap<String, (u64, u64)>>,
+    globals: Arc<Globals>,
+    /// See [`Device::load_twin`](crate::Device::load_twin).
+    twin: Option<Box<Module>>,
 }
 
 #[derive(Clone)]
 pub struct Kernel {
     program: Arc<Program>,
     index: usize,
+    /// Only if it has anything to report.
+    pub(crate) twin: Option<Box<Kernel>>,
 }
 
 pub(crate) struct Program {
@@ -57,6 +63,7 @@ pub(crate) struct Entry {
     pub reaches_peers: bool,
     /// Its blocks have a way to order their accesses.
     pub blocks_synchronise: bool,
+    pub reports: bool,
 }
 
 impl Module {
@@ -64,7 +71,17 @@ impl Module {
         let index = self.program.entries.iter().position(|e| e.name == name);
         let index = index.ok_or_else(|| Error::NoSuchKernel { name: name.into() })?;
         let program = self.program.clone();
-        Ok(Kernel { program, index })
+        let twin = self
+            .twin
+            .as_ref()
+            .map(|twin| twin.kernel(name))
+            .transpose()?;
+        let twin = twin.filter(|twin| twin.entry().reports).map(Box::new);
+        Ok(Kernel {
+            program,
+            index,
+            twin,
+        })
     }
 
     /// The address and size of a global or constant variable.
@@ -75,10 +92,10 @@ impl Module {
     pub(crate) fn load(
         text: &str,
         target: Target,
-        reads_annotations: bool,
+        known: &Globals,
         memory: &mut GlobalMemory,
     ) -> Result<Self, Error> {
-        let syntax = ptx::parse(text, reads_annotations)?;
+        let syntax = ptx::parse(text)?;
         let chip = Chip::named(syntax.target).filter(|chip| chip.runs_on(target));
         let chip = chip.ok_or_else(|| Error::WrongChip {
             module: syntax.target.to_owned(),
@@ -86,7 +103,7 @@ impl Module {
         })?;
         let mut symbols = Symbols::new(chip, &syntax);
         let program = symbols
-            .allocate(memory)
+            .allocate(known, memory)
             .and_then(|()| initialise(&symbols, memory))
             .and_then(|()| Program::new(&syntax, &symbols, target));
         if program.is_err() {
@@ -100,10 +117,25 @@ impl Module {
         Ok(Self {
             program: Arc::new(program?),
             globals: Arc::new(symbols.allocations.iter().map(named).collect()),
+            twin: None,
         })
     }
 
+    pub(crate) fn load_twin(
+        &mut self,
+        text: &str,
+        target: Target,
+        memory: &mut GlobalMemory,
+    ) -> Result<(), Error> {
+        let twin = Self::load(text, target, &self.globals, memory)?;
+        let replaced = self.twin.replace(Box::new(twin));
+        replaced.map_or(Ok(()), |replaced| replaced.unload(memory))
+    }
+
     pub(crate) fn unload(self, memory: &mut GlobalMemory) -> Result<(), Error> {
+        if let Some(twin) = self.twin {
+            twin.unload(memory)?;
+        }
         let mut addresses: Vec<_> = self.globals.values().map(|global| global.0).collect();
         addresses.sort_unstable();
         addresses
@@ -259,6 +291,7 @@ impl Program {
                 .next_multiple_of(16),
             multiprocessors: target.multiprocessors,
             blocks_communicate: any(|uses| uses.strong_global_accesses),
+            reports: any(|uses| uses.reports),
             reaches_peers: any(|uses| uses.maps_addresses),
             blocks_synchronise: any(|uses| {
                 uses.strong_global_accesses || uses.maps_addresses || uses.cluster_barrier

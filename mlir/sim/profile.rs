@@ -65,8 +65,7 @@ impl Profile {
         let mut opcodes = BTreeMap::new();
         let mut lines = BTreeMap::<_, Counters>::new();
         for (index, &counters) in sites.iter().enumerate() {
-            // An annotation is no instruction.
-            if counters.instructions == 0 || program.sites[index].opcode == "drykiln" {
+            if counters.instructions == 0 {
                 continue;
             }
             totals += counters;

@@ -2,22 +2,21 @@
 //!
 //! It must not know of other backends, of a driver, or of where the toolkit lives.
 
-mod annotations;
 mod assemble;
 mod chips;
 mod comparisons;
 mod lines;
 mod llvm;
 mod nvvm;
+mod twin;
 
 use drykiln_backends::{Backend, Compiled, Dump, Options};
 use drykiln_codegen::Codegen;
 use drykiln_cubin::Toolkit;
-use drykiln_ir::{Context, Operation, Result};
+use drykiln_ir::{Context, Module, Operation, Result};
 use drykiln_manifest::{Binary, Format};
+use drykiln_ops::annotation;
 use drykiln_target::Target;
-
-use crate::annotations::Annotations;
 
 #[derive(Clone, Copy)]
 pub struct Nvptx<'t> {
@@ -28,6 +27,37 @@ impl<'t> Nvptx<'t> {
     /// Uses `toolkit` in place of the one that the program was linked with.
     pub fn with_toolkit(toolkit: Option<&'t dyn Toolkit>) -> Self {
         Self { toolkit }
+    }
+
+    /// Gives the PTX of `gpu_module`, which is all that `module` holds, and perhaps its LLVM IR.
+    fn lower<'c>(
+        &self,
+        mut module: Module<'c>,
+        gpu_module: Operation<'c>,
+        target: &Target,
+        keep_llvm_ir: bool,
+        dump: &mut Dump<'_>,
+    ) -> Result<(String, Option<String>)> {
+        nvvm::prepare(gpu_module, target)?;
+        dump.after("prepare", "mlir", || module.to_string());
+
+        nvvm::convert(&mut module, target)?;
+        dump.after("nvvm", "mlir", || module.to_string());
+
+        let codegen = Codegen::new(module.context(), llvm::machine(target)?);
+        let mut unit = codegen.translate(module.operation())?;
+        unit.make_assembly_convergent();
+        llvm::link_libdevice(&mut unit, &module, self.toolkit)?;
+        dump.after("llvm", "ll", || unit.to_string());
+
+        unit.optimize(llvm::PIPELINE)?;
+        comparisons::widen(&mut unit)?;
+        dump.after("optimize", "ll", || unit.to_string());
+        let llvm_ir = keep_llvm_ir.then(|| unit.to_string());
+
+        let ptx = unit.into_assembly()?;
+        dump.after("ptx", "ptx", || ptx.clone());
+        Ok((ptx, llvm_ir))
     }
 }
 
@@ -56,28 +86,9 @@ impl Backend for Nvptx<'_> {
         let assembler = self.assembler(gpu_module, options.assemble)?;
         let mut kernels = drykiln_llvm_gpu::records(gpu_module, target)?;
 
-        let (mut module, copy) = drykiln_backends::isolate(gpu_module);
-        let annotations = Annotations::collect(copy);
-        nvvm::prepare(copy, target)?;
-        dump.after("prepare", "mlir", || module.to_string());
-
-        nvvm::convert(&mut module, target)?;
-        dump.after("nvvm", "mlir", || module.to_string());
-
-        let codegen = Codegen::new(module.context(), llvm::machine(target)?);
-        let mut unit = codegen.translate(module.operation())?;
-        unit.make_assembly_convergent();
-        llvm::link_libdevice(&mut unit, &module, self.toolkit)?;
-        dump.after("llvm", "ll", || unit.to_string());
-
-        unit.optimize(llvm::PIPELINE)?;
-        annotations.write(&mut unit)?;
-        comparisons::widen(&mut unit)?;
-        dump.after("optimize", "ll", || unit.to_string());
-        let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());
-
-        let ptx = unit.into_assembly()?;
-        dump.after("ptx", "ptx", || ptx.clone());
+        let (module, copy) = drykiln_backends::isolate(gpu_module);
+        annotation::strip(copy);
+        let (ptx, llvm_ir) = self.lower(module, copy, target, options.keep_llvm_ir, dump)?;
 
         let cubin = assembler
             .map(|toolkit| assemble::cubin(toolkit, &ptx, gpu_module, target, &mut kernels))
@@ -89,6 +100,12 @@ impl Backend for Nvptx<'_> {
         };
         let mut binaries = vec![binary(Format::Ptx, ptx.into_bytes())];
         binaries.extend(cubin.map(|cubin| binary(Format::Cubin, cubin)));
+        if options.add_twin && twin::is_needed(gpu_module) {
+            let (module, copy) = drykiln_backends::isolate(gpu_module);
+            twin::check_annotations(copy);
+            let (ptx, _) = self.lower(module, copy, target, false, &mut Dump::default())?;
+            binaries.push(binary(Format::PtxTwin, ptx.into_bytes()));
+        }
         Ok(Compiled {
             kernels,
             binaries,

@@ -4,7 +4,7 @@
 use drykiln_ir::{Attribute, Builder, Operation, Type, Value};
 use drykiln_ops::{
     Build,
-    annotation::{FUNCTION, Subject, annotate},
+    annotation::{BOOKKEEPING, FUNCTION, Subject, annotate},
     constant, declare, mixed, signature,
 };
 
@@ -327,8 +327,7 @@ fn variables(function: Operation<'_>) -> Vec<Value<'_>> {
     buffers
 }
 
-/// LLVM would replace a read of an unwritten element with whatever suits it. The set of written
-/// ones costs nothing, since only annotations read it.
+/// LLVM would replace a read of an unwritten element with whatever suits it.
 fn track_writes<'c>(function: Operation<'c>, variable: Value<'c>) {
     let entry = Builder::at_start(function.body(), function.location());
     let ty = Type::memref(&[], Type::index(function.context()), None);
@@ -336,6 +335,7 @@ fn track_writes<'c>(function: Operation<'c>, variable: Value<'c>) {
         .op("memref.alloca")
         .segment([])
         .segment([])
+        .attribute(BOOKKEEPING, Attribute::unit(function.context()))
         .result(ty)
         .value();
     let start = variable.defining_op().map_or(entry, Builder::after);

@@ -135,6 +135,7 @@ pub struct Uses {
     pub maps_addresses: bool,
     pub cluster_barrier: bool,
     pub prints: bool,
+    pub reports: bool,
 }
 
 /// An instruction, as faults and profiles name it.

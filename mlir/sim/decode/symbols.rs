@@ -7,6 +7,7 @@ use drykiln_target::Target;
 use crate::{
     Error,
     memory::{FUNCTION_WINDOW, GlobalMemory},
+    module::Globals,
     ptx::{self, Space, Variable},
 };
 
@@ -72,10 +73,14 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    /// Gives every variable that is not in a frame its place.
-    pub fn allocate(&mut self, memory: &mut GlobalMemory) -> Result<(), Error> {
+    /// Gives every variable that is not in a frame its place, which for some is `known` already.
+    pub fn allocate(&mut self, known: &Globals, memory: &mut GlobalMemory) -> Result<(), Error> {
         for variable in &self.syntax.variables {
-            if let Some(symbol) = self.place(variable, memory)? {
+            if let Some(&(address, bytes)) = known.get(variable.name)
+                && variable.bytes == Some(bytes)
+            {
+                self.module.insert(variable.name, Symbol::Absolute(address));
+            } else if let Some(symbol) = self.place(variable, memory)? {
                 self.module.insert(variable.name, symbol);
             }
         }

@@ -333,7 +333,7 @@ impl<'a> Context<'a> {
     pub fn store<T: Plain>(&mut self, span: &Span, values: &[T; 32]) -> Outcome {
         self.block.global_writes += u64::from(matches!(span.region, Region::Global(..)));
         if self.block.is_observed {
-            self.count(span);
+            self.observe_write(span);
             if self.block.sanitizer.is_some() {
                 return self.checked_store(span, values);
             }

@@ -145,7 +145,7 @@ pub struct BlockState {
     /// Counts changes to global memory, which tell a busy block from a stuck one.
     pub global_writes: u64,
     pub output: Vec<u8>,
-    /// Whether there are counters or a sanitizer.
+    /// Whether there are counters or a sanitizer, or this is a rehearsal.
     pub is_observed: bool,
     /// One for each instruction of the module, or none.
     pub counters: Vec<Counters>,
@@ -174,7 +174,7 @@ impl BlockState {
             bulk_stores: BulkStores::default(),
             global_writes: 0,
             output: Vec::new(),
-            is_observed: options.profile || options.sanitize,
+            is_observed: options.profile || options.sanitize || grid.memory.is_rehearsing(),
             counters: vec![Counters::default(); sites],
             sanitizer: options
                 .sanitize

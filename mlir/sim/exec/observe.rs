@@ -57,12 +57,25 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Comes before the write, which the sanitizer sees in [`Self::checked_store`].
+    pub fn observe_write(&mut self, span: &Span) {
+        self.count(span);
+        if let Region::Global(allocation, _) = span.region
+            && self.grid.memory.is_rehearsing()
+        {
+            allocation.preserve();
+        }
+    }
+
     pub fn observe_read(&mut self, span: &Span) -> Outcome {
         self.count(span);
         self.check_read(span)
     }
 
     pub fn check_read(&mut self, span: &Span) -> Outcome {
+        if self.block.sanitizer.is_none() {
+            return Ok(());
+        }
         if self.grid.entry.reaches_peers {
             self.check_in_cluster(span, 0)?;
         }
@@ -260,7 +273,10 @@ impl<'a> Context<'a> {
         let bytes = allocation.storage.bytes();
         let store = || bytes.replace(offset, data);
         self.block.global_writes += 1;
-        let Some(shadow) = &allocation.shadow else {
+        let (Some(shadow), Some(_)) = (&allocation.shadow, &self.block.sanitizer) else {
+            if self.grid.memory.is_rehearsing() {
+                allocation.preserve();
+            }
             store();
             return Ok(());
         };

@@ -104,7 +104,7 @@ impl Update {
         truncate: fn(u64) -> T,
     ) -> Outcome {
         let is_global = matches!(span.region, Region::Global(..));
-        cx.count(&span);
+        cx.observe_write(&span);
         if self.operator != Operator::Exchange {
             cx.check_read(&Span {
                 access: Access::StrongRead,

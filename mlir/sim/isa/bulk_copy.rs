@@ -380,9 +380,7 @@ fn snapshot(cx: &mut Context, lane: usize, address: u64, bytes: u32) -> Outcome<
     }
     let now = cx.issue_time();
     cx.late_read(lane, (offset..offset + bytes).step_by(CHUNK as usize), now)?;
-    let copy = Storage::poisoned(bytes as usize);
-    copy.bytes()
-        .copy_from(cx.shared.slice(offset as usize, bytes as usize));
+    let copy = Storage::copy_of(cx.shared.slice(offset as usize, bytes as usize));
     Ok(Global::Snapshot(Rc::new(copy)))
 }
 

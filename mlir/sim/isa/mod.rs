@@ -1,6 +1,5 @@
 //! What each instruction means. A family's file holds both its decoding and its execution.
 
-mod annotation;
 mod async_copy;
 mod atomic;
 mod bits;
@@ -16,6 +15,7 @@ mod matrix;
 mod mbarrier;
 mod moves;
 pub mod printf;
+mod report;
 mod system;
 mod tensor_map;
 mod warp;
@@ -91,7 +91,7 @@ pub fn decode(d: &mut Decoder, name: &str) -> Decoded {
         "mma" => matrix::mma(d),
         "wmma" => matrix::wmma(d),
         "wgmma" => matrix::wgmma(d),
-        "drykiln" => annotation::annotation(d),
+        "drykiln" => report::report(d),
         _ => Err(Reject::Unsupported),
     }
 }

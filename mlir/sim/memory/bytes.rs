@@ -40,6 +40,10 @@ impl Storage {
         Self::owning(vec![Cell::new(POISON); length])
     }
 
+    pub fn copy_of(bytes: Bytes) -> Self {
+        Self::owning(bytes.0.to_vec())
+    }
+
     fn owning(mut owner: Vec<Cell<u8>>) -> Self {
         Self {
             cells: NonNull::from(&mut owner[..]),

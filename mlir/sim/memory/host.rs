@@ -45,6 +45,7 @@ impl GlobalMemory {
             address,
             storage,
             shadow,
+            original: Default::default(),
         };
         self.of_host.insert(address, allocation);
         address

@@ -8,7 +8,10 @@
 mod bytes;
 mod host;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::OnceLock,
+};
 
 pub use bytes::{Bytes, POISON, Plain, Storage};
 
@@ -46,9 +49,17 @@ pub struct Allocation {
     pub storage: Storage,
     /// Present when faults are looked for.
     pub shadow: Option<GlobalShadow>,
+    /// What it held before a rehearsal first wrote to it.
+    original: OnceLock<Storage>,
 }
 
 impl Allocation {
+    /// For a rehearsal that is about to write.
+    pub fn preserve(&self) {
+        self.original
+            .get_or_init(|| Storage::copy_of(self.storage.bytes()));
+    }
+
     /// The shadow starts at a multiple of 16 bytes, which the host's memory need not.
     pub fn in_shadow(&self, offset: usize) -> usize {
         self.address as usize % 16 + offset
@@ -63,6 +74,7 @@ pub struct GlobalMemory {
     freed: VecDeque<usize>,
     free_bytes: u64,
     sanitize: bool,
+    is_rehearsing: bool,
 }
 
 impl GlobalMemory {
@@ -73,6 +85,7 @@ impl GlobalMemory {
             freed: VecDeque::new(),
             free_bytes: bytes.min(HALF_SLOT),
             sanitize,
+            is_rehearsing: false,
         }
     }
 
@@ -97,6 +110,7 @@ impl GlobalMemory {
             address,
             storage,
             shadow: self.sanitize.then(|| GlobalShadow::new(requested as usize)),
+            original: OnceLock::new(),
         });
         Ok(address)
     }
@@ -221,15 +235,35 @@ impl GlobalMemory {
         Ok(())
     }
 
+    fn allocations(&mut self) -> impl Iterator<Item = &mut Allocation> {
+        self.slots
+            .iter_mut()
+            .flatten()
+            .chain(self.of_host.values_mut())
+    }
+
     pub fn finish_launch(&mut self) {
         if self.sanitize {
-            let allocations = self
-                .slots
-                .iter_mut()
-                .flatten()
-                .chain(self.of_host.values_mut());
-            let shadows = allocations.flat_map(|a| &mut a.shadow);
+            let shadows = self.allocations().flat_map(|a| &mut a.shadow);
             shadows.for_each(GlobalShadow::finish_launch);
+        }
+    }
+
+    /// Until [`Self::end_rehearsal`], whatever writes must first [`Allocation::preserve`].
+    pub fn begin_rehearsal(&mut self) {
+        self.is_rehearsing = true;
+    }
+
+    pub fn is_rehearsing(&self) -> bool {
+        self.is_rehearsing
+    }
+
+    pub fn end_rehearsal(&mut self) {
+        self.is_rehearsing = false;
+        for allocation in self.allocations() {
+            if let Some(original) = allocation.original.take() {
+                allocation.storage.bytes().copy_from(original.bytes());
+            }
         }
     }
 }

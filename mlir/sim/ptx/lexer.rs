@@ -10,20 +10,15 @@ struct Token<'a> {
     line: u32,
 }
 
-/// The comments that are instructions to the sanitizer, once their first three marks are dropped.
-const ANNOTATIONS: [&str; 2] = ["//@drykiln.index.", "//@drykiln.written "];
-
 pub struct Tokens<'a> {
-    reads_annotations: bool,
     rest: &'a str,
     next: Token<'a>,
     previous_line: u32,
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str, reads_annotations: bool) -> Self {
+    pub fn new(text: &'a str) -> Self {
         let mut tokens = Self {
-            reads_annotations,
             rest: text,
             next: Token { text: "", line: 1 },
             previous_line: 1,
@@ -63,10 +58,7 @@ impl<'a> Tokens<'a> {
         loop {
             let rest = self.rest;
             let length = if rest.starts_with("//") {
-                match self.reads_annotations && ANNOTATIONS.iter().any(|a| rest.starts_with(a)) {
-                    true => "//@".len(),
-                    false => rest.find('\n').unwrap_or(rest.len()),
-                }
+                rest.find('\n').unwrap_or(rest.len())
             } else if let Some(comment) = rest.strip_prefix("/*") {
                 comment.find("*/").map_or(rest.len(), |end| end + 4)
             } else {

@@ -8,8 +8,8 @@ use crate::{Error, memory::SHARED_START};
 /// No state space holds more, and sums of sizes stay far from overflow.
 const MAX_VARIABLE_BYTES: u64 = 1 << 36;
 
-pub fn parse(text: &str, reads_annotations: bool) -> Result<Module<'_>, Error> {
-    let tokens = &mut Tokens::new(text, reads_annotations);
+pub fn parse(text: &str) -> Result<Module<'_>, Error> {
+    let tokens = &mut Tokens::new(text);
     let mut module = Module::default();
     tokens.expect(".version")?;
     tokens.literal()?;

@@ -18,6 +18,7 @@ const POISON: u32 = u32::MAX;
 struct Test {
     declarations: &'static str,
     body: String,
+    twin: Option<&'static str>,
     threads: u32,
     blocks: u32,
     cluster: u32,
@@ -28,6 +29,7 @@ fn kernel(threads: u32, body: &str) -> Test {
     Test {
         declarations: "",
         body: body.to_owned(),
+        twin: None,
         threads,
         blocks: 1,
         cluster: 1,
@@ -46,6 +48,11 @@ impl Test {
 
     fn clusters(self, cluster: u32) -> Self {
         Self { cluster, ..self }
+    }
+
+    fn twin(self, body: &'static str) -> Self {
+        let twin = Some(body);
+        Self { twin, ..self }
     }
 
     fn with(self, declarations: &'static str) -> Self {
@@ -94,7 +101,11 @@ impl Test {
         let mut bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
         let buffer = device.allocate(bytes.len() as u64)?;
         device.write(buffer, &bytes)?;
-        let kernel = device.load_module(&self.ptx())?.kernel("test")?;
+        let mut module = device.load_module(&self.ptx())?;
+        if let Some(twin) = self.twin {
+            device.load_twin(&mut module, &kernel(0, twin).ptx())?;
+        }
+        let kernel = module.kernel("test")?;
         let mut launch = Launch::new([self.blocks, 1, 1], [self.threads, 1, 1], 0);
         launch.cluster = Some([self.cluster, 1, 1]);
         device.launch(&kernel, &launch, &[&buffer.to_le_bytes()])?;
