@@ -20,6 +20,8 @@ from tests.upstream.tools import runner_library, tool
 # A test pass, which no packaged MLIR has.
 ERASE_SCHEDULE = "-test-transform-dialect-erase-schedule"
 WITHOUT_SCHEDULE = r"sed '/^  module attributes {transform.with_named_sequence}/,/^  }/d'"
+# Upstream's pipeline cannot lower the vectors that a transform script leaves in a kernel.
+UNROLL = "--drykiln-unroll-vectors"
 
 
 def run_lines(test: Path) -> list[str]:
@@ -30,7 +32,7 @@ def run_lines(test: Path) -> list[str]:
 
 def by_runner(test: Path, checks: bool) -> str:
     script = " && ".join(run_lines(test))
-    script = script.replace(ERASE_SCHEDULE, f"| {WITHOUT_SCHEDULE} | mlir-opt")
+    script = script.replace(ERASE_SCHEDULE, f"| {WITHOUT_SCHEDULE} | mlir-opt {UNROLL}")
     # Its default chip is sm_50, which ptxas no longer takes.
     script = script.replace(",nvvm-attach-target)", ",nvvm-attach-target{chip=sm_75})")
     substitutions = {
