@@ -20,8 +20,8 @@ from tests.upstream.tools import runner_library, tool
 # A test pass, which no packaged MLIR has.
 ERASE_SCHEDULE = "-test-transform-dialect-erase-schedule"
 WITHOUT_SCHEDULE = r"sed '/^  module attributes {transform.with_named_sequence}/,/^  }/d'"
-# Upstream's pipeline cannot lower the vectors that a transform script leaves in a kernel.
-UNROLL = "--drykiln-unroll-vectors"
+# Upstream's pipeline cannot lower the vectors that `rewrite_matmul_as_mma_sync` leaves in a kernel.
+LOWER_VECTORS = "--gpu-kernel-outlining --convert-vector-to-llvm"
 
 
 def run_lines(test: Path) -> list[str]:
@@ -32,7 +32,8 @@ def run_lines(test: Path) -> list[str]:
 
 def by_runner(test: Path, checks: bool) -> str:
     script = " && ".join(run_lines(test))
-    script = script.replace(ERASE_SCHEDULE, f"| {WITHOUT_SCHEDULE} | mlir-opt {UNROLL}")
+    first = LOWER_VECTORS if "rewrite_matmul_as_mma_sync" in test.read_text() else ""
+    script = script.replace(ERASE_SCHEDULE, f"| {WITHOUT_SCHEDULE} | mlir-opt {first}")
     # Its default chip is sm_50, which ptxas no longer takes.
     script = script.replace(",nvvm-attach-target)", ",nvvm-attach-target{chip=sm_75})")
     substitutions = {
