@@ -30,7 +30,7 @@ def run(lowered: str, **variables: str) -> Process:
     return subprocess.run(
         [tool("MLIR_RUNNER"), libraries, "--entry-point-result=void"],
         input=lowered,
-        env=os.environ | {"DRYKILN_DEVICE": "sim"} | variables,
+        env={**os.environ, "DRYKILN_DEVICE": "sim", **variables},
         capture_output=True,
         text=True,
         check=False,

@@ -12,6 +12,9 @@ use drykiln_ops::{
 /// which the simulator watches by itself.
 const MAX_TRACKED_ELEMENTS: i64 = 64;
 
+/// Makes the subject of a claim about a dimension.
+type Access = fn(i64) -> Subject;
+
 /// The indices that an access covers in one dimension.
 #[derive(Clone, Copy)]
 struct Range<'c> {
@@ -35,7 +38,7 @@ pub(crate) fn annotate_kernels(gpu_module: Operation<'_>) {
 
 fn annotate_access(op: Operation<'_>) {
     let (read, write) = (Subject::Read, Subject::Write);
-    let (position, subject): (_, fn(i64) -> Subject) = match op.name() {
+    let (position, subject): (_, Access) = match op.name() {
         "memref.load" | "vector.load" | "vector.maskedload" | "vector.transfer_read" => (0, read),
         "gpu.subgroup_mma_load_matrix" | "nvgpu.ldmatrix" => (0, read),
         "memref.generic_atomic_rmw" | "vector.maskedstore" => (0, write),
@@ -183,8 +186,7 @@ fn annotate_copy(op: Operation<'_>) {
     let written = op.attribute("dstElements").and_then(Attribute::as_int);
     let written = builder.index(written.unwrap_or(1));
     let read = segments[4].first().copied().unwrap_or(written);
-    let sides: [(usize, fn(i64) -> Subject, _); 2] =
-        [(0, Subject::Write, written), (2, Subject::Read, read)];
+    let sides: [(usize, Access, _); 2] = [(0, Subject::Write, written), (2, Subject::Read, read)];
     for (side, subject, elements) in sides {
         let (memref, indices) = (segments[side][0], &segments[side + 1]);
         let any = builder.binary("arith.minui", elements, builder.index(1));
@@ -210,12 +212,7 @@ fn annotate_copy(op: Operation<'_>) {
 }
 
 /// An access must lie within its memref, and within each memref that this one is a slice of.
-fn claim<'c>(
-    op: Operation<'c>,
-    subject: fn(i64) -> Subject,
-    memref: Value<'c>,
-    ranges: Vec<Range<'c>>,
-) {
+fn claim<'c>(op: Operation<'c>, subject: Access, memref: Value<'c>, ranges: Vec<Range<'c>>) {
     let (builder, ty) = (Builder::before(op), memref.ty());
     let (shape, sizes) = (ty.shape().unwrap_or_default(), builder.sizes(memref));
     for &Range {

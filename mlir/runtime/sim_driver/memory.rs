@@ -37,8 +37,8 @@ pub unsafe extern "C" fn cuMemHostRegister_v2(
     bytes: usize,
     _flags: c_uint,
 ) -> Status {
-    // SAFETY: the memory is the caller's, and stays so while it is registered.
     with_context("cuMemHostRegister", |gpu| {
+        // SAFETY: the memory is the caller's, and stays so while it is registered.
         Ok(unsafe { gpu.device.register(address, bytes as u64) }?)
     })
 }
