@@ -3,6 +3,8 @@
 #include "mlir-c/RegisterEverything.h"
 #include "mlir/Dialect/GPU/Pipelines/Passes.h"
 #include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -107,6 +109,15 @@ private:
   std::vector<Reader> readers;
 };
 
+/// The one placeholder that needs a trait: conversions declare their functions in it.
+struct SymbolScopeOp : Op<SymbolScopeOp, OpTrait::OneRegion, OpTrait::SymbolTable> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SymbolScopeOp)
+
+  using Op::Op;
+  static StringRef getOperationName() { return "test.symbol_scope"; }
+  static ArrayRef<StringRef> getAttributeNames() { return {}; }
+};
+
 /// Stands in for the dialect that only a developer's build of mlir-opt has. It takes any op.
 struct PlaceholderDialect final : Dialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PlaceholderDialect)
@@ -115,6 +126,7 @@ struct PlaceholderDialect final : Dialect {
 
   explicit PlaceholderDialect(MLIRContext *context)
       : Dialect(getDialectNamespace(), context, TypeID::get<PlaceholderDialect>()) {
+    addOperations<SymbolScopeOp>();
     allowUnknownOperations();
   }
 };
