@@ -19,7 +19,7 @@ const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba";
 pub(crate) fn embed_pass() -> Pass {
     Pass::on_module(
         "gpu-embed-binaries",
-        "Replace each gpu.module that gpu-to-cubin or gpu-to-hsaco has annotated with a gpu.binary",
+        "Replace each gpu.module that has a binary attached with a gpu.binary",
         &[ANNOTATION],
         |module, settings| {
             let name = settings.text(ANNOTATION);

@@ -6,7 +6,7 @@
 // RUN cuda: drykiln-opt %s --gpu-to-cubin=dump-ptx 2>&1 | FileCheck %s --check-prefix=PTX
 // RUN cuda: not drykiln-opt %s --gpu-to-cubin=chip=gfx942 2>&1 | grep 'is not a chip of nvptx'
 // RUN cuda: drykiln-opt --help | grep -e --gpu-to-cubin
-// RUN !cuda: drykiln-opt --help | not grep -e --gpu-to-cubin
+// RUN !cuda: drykiln-opt --help | not grep gpu-to-cubin
 // RUN !cuda: not drykiln-opt %s --gpu-to-cubin 2>&1 | grep -e --config=cuda
 // RUN !cuda: not drykiln-opt %s -p 'builtin.module(gpu.module(gpu-to-cubin{chip=sm_80}))' 2>&1 | grep -e --config=cuda
 
