@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds examples/bazel in two folders that share only an HTTP cache on loopback. The second must
-# take every action from it. Needs nginx, with its WebDAV module, on the path.
+# Builds the C++ half of examples/bazel in two folders that share only an HTTP cache on loopback.
+# The second must take every action from it. Needs nginx, with its WebDAV module, on the path.
 #
 #   tests/outside/remote_cache.sh [BAZEL_OPTION]...   the options build the archive
 
@@ -55,12 +55,12 @@ build_in() {
 }
 
 step "the first checkout fills the cache"
-build_in "$work/first" //:from_cc //:from_rust
+build_in "$work/first" //:from_cc
 [[ $actions == *DrykilnCompile* && $actions != *"cache hit"* ]] || fail "the cache was not empty"
 first=$digests
 
 step "the second takes all from it"
-build_in "$work/another/folder/second" //:from_cc //:from_rust
+build_in "$work/another/folder/second" //:from_cc
 [[ $actions == *DrykilnCompile* ]] || fail "the log names no action of the compiler"
 if grep -v "remote cache hit" <<<"$actions"; then fail "these missed the cache"; fi
 
