@@ -1,6 +1,6 @@
 //! Compiles targets, and the kernels of one target, on several threads.
 //!
-//! A context stays on its thread, so each part crosses as bytecode. Where a module is cut depends
+//! A context stays on its thread, so each part crosses as text. Where a module is cut depends
 //! on the module alone: the output is the same on any number of cores.
 
 use std::collections::HashMap;
@@ -95,20 +95,24 @@ pub(crate) fn compile_in_parallel(
     for (_, backend) in parts.iter().filter_map(|part| part.platform.device()) {
         backend.register(context);
     }
-    let compile =
-        |(platform, bytecode): (Platform, Vec<u8>)| -> (Result<Compiled>, Vec<Diagnostic>) {
-            let context = Context::new();
-            if let Some((_, backend)) = platform.device() {
-                backend.register(&context);
-            }
-            let compiled = Module::parse(&context, bytecode, "part").and_then(|module| {
-                Part { platform, module }.compile(options, &mut Dump::default())
-            });
-            (compiled, context.take_diagnostics())
-        };
+    let compile = |(platform, text): (Platform, String)| -> (Result<Compiled>, Vec<Diagnostic>) {
+        let context = Context::new();
+        if let Some((_, backend)) = platform.device() {
+            backend.register(&context);
+        }
+        let compiled = Module::parse(&context, text, "part")
+            .and_then(|module| Part { platform, module }.compile(options, &mut Dump::default()));
+        (compiled, context.take_diagnostics())
+    };
+    // Not bytecode or the generic form, where upstream reads `#llvm.fastmath` as `#arith.fastmath`.
     let jobs: Vec<_> = parts
         .iter()
-        .map(|part| (part.platform, part.module.to_bytecode()))
+        .map(|part| {
+            (
+                part.platform,
+                part.module.operation().to_string_with_locations(),
+            )
+        })
         .collect();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = rayon::ThreadPoolBuilder::new()

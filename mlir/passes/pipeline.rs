@@ -99,7 +99,10 @@ fn whole(module: &mut Module<'_>, settings: &Settings) -> Result<()> {
     through_host_code(module, settings, |module, stop| {
         let file = module.operation().location().position().map(|at| at.file);
         let compilation = Compilation {
-            source: &Source::new(file.unwrap_or_default(), module.to_bytecode()),
+            source: &Source::new(
+                file.unwrap_or_default(),
+                module.operation().to_string_with_locations().into(),
+            ),
             platforms: &[platform(settings)?],
             emulate_narrow_types: settings.flag(EMULATE),
             allows_tf32: settings.flag(TF32),

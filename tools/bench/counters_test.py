@@ -46,6 +46,8 @@ def test_memory_bound_kernels_move_little_more_than_their_data(name, sizes, tmp_
         ("workloads/matmul_f16.full", {"M": 128, "N": 128, "K": 256}, "sm_75"),
         ("workloads/matmul_f16.full", {"M": 128, "N": 128, "K": 256}, "sm_80"),
         ("workloads/matmul_i8.full", {"M": 128, "N": 128, "K": 256}, "sm_80"),
+        ("workloads/matmul_f32.full", {"M": 197, "N": 640, "K": 128}, "sm_80"),
+        ("workloads/attention.full", {"H": 1, "S": 128}, "sm_80"),
         ("staged/layouts.i8", {}, "sm_80"),
         ("staged/layouts.tf32", {}, "sm_80"),
     ],

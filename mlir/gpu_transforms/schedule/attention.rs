@@ -97,22 +97,23 @@ impl Attention {
     }
 
     /// On arithmetic units, the elements of the queries, keys, values and weights in shared memory.
-    /// All rows but the values' are padded by a vector, which keeps columns in different banks.
-    pub fn regions(&self) -> [i64; 4] {
+    /// All rows but the values' are padded, which keeps the rows that a subgroup uses in different banks.
+    pub fn regions(&self, lanes: i64) -> [i64; 4] {
         let [query, value] = self.head;
         let (queries, keys) = (self.queries, self.keys);
         [
             queries * (query + 4),
             keys * (query + 4),
             keys * value,
-            queries * (keys + 4),
+            // An odd multiple of the lanes.
+            queries * (keys | lanes),
         ]
     }
 
     pub fn shared_bytes(&self) -> i64 {
         let [query, value] = self.head;
         match self.units {
-            Units::Arithmetic { .. } => 4 * self.regions().iter().sum::<i64>(),
+            Units::Arithmetic { lanes } => 4 * self.regions(lanes).iter().sum::<i64>(),
             Units::Matrix(_) => 2 * (self.queries * query + 2 * self.keys * (query + value)),
         }
     }

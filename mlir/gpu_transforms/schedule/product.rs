@@ -137,7 +137,7 @@ impl SharedTile {
 
     /// Elements in one operand's slab, with room for the skew that avoids bank conflicts.
     pub fn slab_elements(&self, side: usize) -> i64 {
-        self.tile[side] * self.depth + 32
+        self.tile[side] * self.depth + self.depth.max(32)
     }
 
     /// The slabs, whose place the sums of half of the slices take at the end.

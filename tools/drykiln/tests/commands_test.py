@@ -70,6 +70,16 @@ def test_a_large_program_is_compiled_in_parts_to_the_same_bytes_on_any_cores(dry
     np.testing.assert_array_equal(got, y @ np.linalg.matrix_power(w + np.eye(37, dtype="i4"), 4))
 
 
+def test_matrix_kernels_reach_other_threads_whole(drykiln):
+    drykiln.needs("gfx942")
+    text = """func.func @main(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {
+      %y = linalg.matmul ins(%x, %x : tensor<9x9xf32>, tensor<9x9xf32>)
+          outs(%x : tensor<9x9xf32>) -> tensor<9x9xf32>
+      return %y : tensor<9x9xf32> }"""
+    report = drykiln("inspect", drykiln.compile(text, "gfx90a", "gfx942"), "--json").stdout
+    assert ["mfma" in kernel["schedule"] for kernel in json.loads(report)["kernels"]] == [True] * 2
+
+
 def test_check_compares_with_the_cpu(drykiln, rng):
     drykiln.needs("vulkan")
     inputs = drykiln.save(rng.normal(size=(2, 1001)).astype("f4"))

@@ -16,6 +16,8 @@ use crate::{
     schedule::SharedTile,
 };
 
+const BANKS: i64 = 32;
+
 pub fn emit(code: &mut Code, tiling: Tiling, schedule: &SharedTile, target: &Target) -> Launch {
     let (tile, mut launch) = tiling.one_tile_each(code, target, schedule.threads());
 
@@ -132,7 +134,7 @@ impl Block<'_> {
             let is_transposed = self.is_transposed[side as usize];
             for (element, is_own) in staged_elements(&self.thread, threads, width * depth) {
                 let (line, k) = match is_transposed {
-                    true => element.div_rem(depth),
+                    true => self.along_depth(&element),
                     false => (&element % width, &element / width),
                 };
                 let value = self.tile.operand(side, &line, &(slab * depth + &k));
@@ -143,13 +145,26 @@ impl Block<'_> {
         fills
     }
 
+    /// How many neighbouring depths of one line a subgroup copies at once.
+    fn span(&self) -> i64 {
+        self.schedule.depth.min(BANKS)
+    }
+
+    /// The line and the depth of a slab's `element`. A subgroup takes a span each of several lines.
+    fn along_depth(&self, element: &Index) -> (Index, Index) {
+        let (span, spans) = (self.span(), self.schedule.depth / self.span());
+        let (piece, k) = element.div_rem(span);
+        let (band, line) = piece.div_rem(RUN);
+        (&band / spans * RUN + line, band % spans * span + k)
+    }
+
     /// Slabs lie with their lines contiguous. One that is transposed on its way in has each run of
     /// depths skewed, so that the threads which store to one line reach different banks.
     fn place(&self, side: Side, buffer: &Index, line: &Index, k: &Index) -> Index {
         let [left, right] = [0, 1].map(|side| self.schedule.slab_elements(side));
         let start = buffer * (left + right) + side as i64 * left;
         let is_transposed = self.is_transposed[side as usize];
-        let skew = i64::from(is_transposed) * 32 * RUN / self.schedule.depth;
+        let skew = i64::from(is_transposed) * BANKS * RUN / self.span();
         start + k * self.schedule.tile[side as usize] + k / RUN * skew + line
     }
 

@@ -64,7 +64,7 @@ impl Matrix<'_> {
 
 pub(super) fn emit(code: &mut Code, block: &Block, launch: &mut Launch, lanes: i64) {
     let schedule = block.schedule;
-    let (regions, [depth, width]) = (schedule.regions(), schedule.head);
+    let (regions, [depth, width]) = (schedule.regions(lanes), schedule.head);
     let shared = launch.shared(code, Scalar::F32, regions.iter().sum());
     let matrix = |region: usize, rows: i64, columns: i64| Matrix {
         shared: &shared,
