@@ -1,6 +1,7 @@
 """Finds what Bazel puts among the runfiles. Outside Bazel, the host's own is used."""
 
 import os
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -31,4 +32,6 @@ def lavapipe() -> dict[str, str]:
         "LD_LIBRARY_PATH": str(folder),
         "VK_DRIVER_FILES": str(ROOT / "tests/conformance/lavapipe.json"),
         "VK_LAYER_PATH": str(folder),
+        # Without it Mesa makes a folder of its own, and crashes if two processes do so at once.
+        "XDG_RUNTIME_DIR": tempfile.gettempdir(),
     }
