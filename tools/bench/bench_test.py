@@ -84,7 +84,8 @@ def test_an_export_runs_its_cases_with_nothing_else(kit):
 
 
 def test_the_gpu_part_checks_and_times_beside_a_copy_on_the_simulator(kit):
-    table = python("tools.bench.gpu", "argmax", "--variant=odd", "--no-torch", cwd=kit)
+    driver = {"LD_LIBRARY_PATH": str(bundled.ROOT / "mlir/runtime/sim_driver")}
+    table = python("tools.bench.gpu", "argmax", "--variant=odd", "--no-torch", cwd=kit, env=driver)
     ours, copy, over_copy = first_row(table, "argmax")
     assert over_copy == pytest.approx(ours / copy, rel=0.02)
 

@@ -70,4 +70,4 @@ class Table:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 or not value else f"{value:#.3g}"
+    return f"{value:,.0f}" if value >= 99.95 or not value else f"{value:#.3g}"
