@@ -36,7 +36,8 @@ class Checker:
             run(case, self.device, [self.drykiln, "run", source], folder, self.seed)
             return
         library = folder / "library.so"
-        compile_ = (self.drykiln, "compile", source, "--target", target, *case.flags)
+        compile_: list[str | Path] = [self.drykiln, "compile", source, "--target", target]
+        compile_ += case.flags
         if refusal := self._refusal(case):
             _require_error(execute(*compile_, "-o", library), refusal, [library])
             return
