@@ -16,6 +16,20 @@ const SUPPORT: [&str; 2] = [include_str!("builtins.ll"), include_str!("printing.
 /// Enough to reduce memref descriptors to the few words that a launch needs.
 const TIDY: &str = "always-inline,globaldce,function(sroa,early-cse,instsimplify,adce,simplifycfg)";
 
+/// Keeps a loop's body to its own arithmetic. Unrolling and vectorising would triple the time to
+/// compile, and find little to do between the reference's guards.
+const PLAIN_LOOPS: &str = "always-inline,globaldce,function(sroa,early-cse,instsimplify,adce,\
+    simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg)";
+
+/// What a variant's host code does, which decides how much optimising it repays.
+#[derive(Clone, Copy)]
+pub(crate) enum Work {
+    Launches,
+    Reference,
+    /// The user's own host code.
+    Anything,
+}
+
 /// Which processors host code must run on. The results are the same on all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Portability {
@@ -40,13 +54,12 @@ pub(crate) struct Emitter<'c> {
 }
 
 impl<'c> Emitter<'c> {
-    /// Only code that `computes` repays optimising. Code that launches kernels does not.
-    pub fn new(context: &'c Context, computes: bool, portability: Portability) -> Result<Self> {
+    pub fn new(context: &'c Context, work: Work, portability: Portability) -> Result<Self> {
         let features = portability.features();
-        let (machine, pipeline) = if computes {
-            (Machine::new(TRIPLE, "x86-64", features)?, "default<O2>")
-        } else {
-            (Machine::unoptimized(TRIPLE, "x86-64", features)?, TIDY)
+        let (machine, pipeline) = match work {
+            Work::Launches => (Machine::unoptimized(TRIPLE, "x86-64", features)?, TIDY),
+            Work::Reference => (Machine::new(TRIPLE, "x86-64", features)?, PLAIN_LOOPS),
+            Work::Anything => (Machine::new(TRIPLE, "x86-64", features)?, "default<O2>"),
         };
         let codegen = Codegen::new(context, machine);
         Ok(Self { codegen, pipeline })

@@ -35,7 +35,12 @@ pub use cpu::lower_to_cpu;
 pub use emit::Portability;
 pub use link::Objects;
 
-use crate::{emit::Emitter, glue::Glue, pool::Pool, runtime_calls::RuntimeCalls};
+use crate::{
+    emit::{Emitter, Work},
+    glue::Glue,
+    pool::Pool,
+    runtime_calls::RuntimeCalls,
+};
 
 /// Ops that become other ops of the core dialects, among them divisions that need a guard.
 /// `arith-expand` is not here, because its `maximumf` and `minimumf` lose the sign of zero.
@@ -83,7 +88,13 @@ impl<'c> Library<'c> {
         variant.host_functions = exports.collect();
         variant.plans = plan::plans(&module, &self.entries, &variant, &mut self.pool);
 
-        let computes = variant.target == Variant::CPU || places::are_used(module.operation());
+        let work = if variant.target == Variant::CPU {
+            Work::Reference
+        } else if places::are_used(module.operation()) {
+            Work::Anything
+        } else {
+            Work::Launches
+        };
         self.lower(&mut module, &variant)?;
         dump.after("host-calls", "mlir", || module.to_string());
         module.run_pipeline(TO_LLVM_DIALECT)?;
@@ -91,7 +102,7 @@ impl<'c> Library<'c> {
         memrefs::store_booleans_as_bytes(module.operation());
         dump.after("host-llvm-dialect", "mlir", || module.to_string());
 
-        let emitter = Emitter::new(self.context, computes, self.portability)?;
+        let emitter = Emitter::new(self.context, work, self.portability)?;
         self.objects
             .push(emitter.variant(&module, &variant.host_functions, dump)?);
         self.variants.push(variant);
@@ -146,7 +157,7 @@ impl<'c> Library<'c> {
     /// `image`, the result is an object file that has that one public symbol.
     pub fn finish(mut self, image: Option<String>) -> Result<Objects> {
         let needed = link::undefined_symbols(&self.objects)?;
-        let emitter = Emitter::new(self.context, true, self.portability)?;
+        let emitter = Emitter::new(self.context, Work::Anything, self.portability)?;
         self.objects.extend(emitter.support(&needed)?);
         let manifest = Manifest::new(self.entries, self.variants);
         Objects::new(&self.objects, self.pool.into_bytes(), &manifest, image)
