@@ -77,9 +77,12 @@ class Type:
                 f"{path.name} is {array.dtype}{list(array.shape)}, "
                 f"not {self.element}{list(self.shape)}"
             )
+        return self.decode(array)
+
+    def decode(self, array: Array) -> Array:
         if self.element == "i1":
             if array.view(np.uint8).max(initial=0) > 1:
-                raise ValueError(f"{path.name} holds a bool that is neither 0 nor 1")
+                raise ValueError("a bool is neither 0 nor 1")
             return array
         if self.element == "bf16":
             bits = array.view(np.uint16).astype(np.uint32) << np.uint32(16)

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 
-from tests.random_programs import movement, pointwise, reductions
+from tests.random_programs import movement, pointwise, products, reductions
 from tests.random_programs.graph import Program, Value
-from tests.random_programs.source import ELEMENTS, MOST_ELEMENTS, DoesNotApply, Source
+from tests.random_programs.source import MOST_ELEMENTS, DoesNotApply, Source
 
 _WEIGHTS: dict[Callable[[Source, Value], Value], int] = {
     pointwise.binary: 12,
+    pointwise.unary: 3,
     pointwise.convert: 3,
     pointwise.select: 2,
     pointwise.triangle: 1,
     reductions.reduce: 7,
+    reductions.normalize: 2,
     reductions.argmax: 1,
-    reductions.contract: 4,
-    reductions.convolve: 3,
+    products.contract: 4,
+    products.convolve: 3,
     reductions.pool: 2,
     movement.transpose: 3,
     movement.broadcast: 2,
@@ -25,6 +27,14 @@ _WEIGHTS: dict[Callable[[Source, Value], Value], int] = {
     movement.pad: 2,
     movement.concat: 2,
     movement.gather: 1,
+    movement.reverse: 1,
+    movement.tail: 1,
+}
+
+
+_MATRIX_WEIGHTS: dict[Callable[[Source, Value], Value], int] = {
+    products.contract: 20,
+    products.convolve: 8,
 }
 
 
@@ -32,10 +42,11 @@ def generate(seed: int) -> Program:
     source = Source(seed)
     shape = source.shape(source.choice([1, 2, 2, 2, 3, 3, 4]))
     values = source.values
-    values.append(source.argument(shape, source.choice(ELEMENTS)))
+    values.append(source.argument(shape, source.element()))
     length = source.randint(2, 10)
+    weights = _WEIGHTS | (_MATRIX_WEIGHTS if source.aims_at_matrix_units else {})
     while len(values) <= length:
-        [op] = source.choices(list(_WEIGHTS), list(_WEIGHTS.values()))
+        [op] = source.choices(list(weights), list(weights.values()))
         try:
             value = op(source, values[-1] if source.chance(0.6) else source.choice(values))
         except DoesNotApply:

@@ -11,6 +11,7 @@ import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from tests.conformance import case
 from tests.conformance.elements import epsilon, is_float
 
 # The bound of a float argument.
@@ -110,7 +111,11 @@ class Program:
             if step not in self.results:
                 yield Program(self.results, self.cuts | {step})
 
-    def case_file(self, title: str) -> str:
+    def as_case(self, seed: int) -> case.Case:
+        text = self._case_file(f"From the random program with seed {seed}.")
+        return next(case.parse(f"random_{seed}", text))
+
+    def _case_file(self, title: str) -> str:
         steps = self.steps()
         arguments = [value for value in self.values() if value not in steps]
         letters = itertools.product(string.ascii_uppercase, repeat=2)

@@ -4,27 +4,23 @@ import argparse
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.conformance import bundled, case, suite
-from tests.conformance.case import Case
+from tests.conformance import bundled, suite
 from tests.conformance.check import Checker
-from tests.conformance.devices import Failure
-from tests.conformance.main import add_options, checkers
+from tests.conformance.devices import Failure, execute
+from tests.conformance.main import checkers
+from tests.random_programs import screen
 from tests.random_programs.generate import generate
 from tests.random_programs.graph import Program
-
-
-def as_case(program: Program, seed: int) -> Case:
-    text = program.case_file(f"From the random program with seed {seed}.")
-    return next(case.parse(f"random_{seed}", text))
 
 
 def shrink(seed: int, checker: Checker) -> Program:
     def fails(program: Program) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                checker.check(as_case(program, seed), Path(folder))
+                checker.check(program.as_case(seed), Path(folder))
             except Failure:
                 return True
         return False
@@ -35,30 +31,53 @@ def shrink(seed: int, checker: Checker) -> Program:
     return program
 
 
+def suspects(args: argparse.Namespace, seeds: range) -> dict[str, list[int]]:
+    """For each device, the seeds that do not pass in batches."""
+
+    def passes(start: int) -> list[str]:
+        count = min(args.batch, seeds.stop - start)
+        options = [*sys.argv[1:], f"--first={start}", f"--count={count}"]
+        process = execute(sys.executable, "-m", screen.__name__, *options, timeout=3600)
+        print(process.stderr, end="", file=sys.stderr)
+        return process.stdout.splitlines()
+
+    with ThreadPoolExecutor(args.jobs) as pool:
+        passed = {line for lines in pool.map(passes, seeds[:: args.batch]) for line in lines}
+    return {name: [s for s in seeds if f"{name} {s}" not in passed] for name in checkers(args)}
+
+
+def run_singly(args: argparse.Namespace, device: str, seeds: list[int]) -> bool:
+    """Says what is wrong with each program that fails, and shrinks the first of them."""
+    checker = checkers(args)[device]
+    cases = [generate(seed).as_case(seed) for seed in seeds]
+    failed = suite.run_all(device, cases, checker.check, args.jobs, args.keep)
+    for each in failed[: args.shrink]:
+        seed = seeds[cases.index(each)]
+        path = args.failures / f"random_{seed}_{device}.mlir"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(shrink(seed, checker).as_case(seed).text)
+        print(f"shrunk to {path}", flush=True)
+    return not failed
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = screen.parser(__doc__)
     add = parser.add_argument
-    add("--first", type=int, default=0, help="the first program's seed")
-    add("--count", type=int, default=100)
+    add("--batch", type=int, metavar="N", help="run N programs to a library, which is quicker")
     add("--shrink", type=int, default=3, help="how many failures, for each device")
     outputs = os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR", ".")
     add("--failures", type=bundled.user_path, default=outputs, metavar="DIR")
-    add_options(parser)
     args = parser.parse_args()
 
     seeds = range(args.first, args.first + args.count)
-    cases = [as_case(generate(seed), seed) for seed in seeds]
-    status = 0
-    for device, checker in checkers(args).items():
-        failed = suite.run_all(device, cases, checker.check, args.jobs, args.keep)
-        for each in failed[: args.shrink]:
-            seed = seeds[cases.index(each)]
-            path = args.failures / f"random_{seed}_{device}.mlir"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(as_case(shrink(seed, checker), seed).text)
-            print(f"shrunk to {path}", flush=True)
-        status |= bool(failed)
-    return status
+    if not args.batch:
+        return not all([run_singly(args, device, list(seeds)) for device in checkers(args)])
+    failed = suspects(args, seeds)
+    for device, left in failed.items():
+        print(f"{device}: {len(seeds) - len(left)} of {len(seeds)} passed in batches", flush=True)
+        if left and run_singly(args, device, left):
+            print(f"FAIL {device}: the seeds {left} fail only in batches")
+    return any(failed.values())
 
 
 if __name__ == "__main__":

@@ -160,3 +160,37 @@ def gather(source: Source, x: Value) -> Value:
     op = step.generic(x.rank, [Operand.of(ids, [axis])], [output], body)
     reference = f"{x.name}.take({ids.name}, {axis})"
     return step.finish(op, shape, x.element, reference, x.bound)
+
+
+def reverse(source: Source, x: Value) -> Value:
+    """As torch-mlir writes a flip."""
+    require(x.rank)
+    step, axis = source.step(x), source.randrange(x.rank)
+    size = step.emit(f"tensor.dim %{x.name}, {step.constant(axis, 'index')} : {x.type}")
+    last = step.emit(f"arith.subi {size}, {step.constant(1, 'index')} : index")
+    body = [f"%i{i} = linalg.index {i} : index" for i in range(x.rank)]
+    position = listed("%flipped" if i == axis else f"%i{i}" for i in range(x.rank))
+    body += [f"%flipped = arith.subi {last}, %i{axis} : index"]
+    body += [f"%0 = tensor.extract %{x.name}[{position}] : {x.type}", "%0"]
+    output = step.output(x.shape, x.element, range(x.rank))
+    op = step.generic(x.rank, [Operand.of(x, range(x.rank))], [output], body)
+    return step.finish(op, x.shape, x.element, f"np.flip({x.name}, {axis})", x.bound)
+
+
+def tail(source: Source, x: Value) -> Value:
+    """The end of a dynamic axis: a slice with a computed offset, or with a computed size."""
+    axes = [axis for axis, size in enumerate(x.shape) if size.is_dynamic]
+    require(axes and x.count)
+    step, axis = source.step(x), source.choice(axes)
+    offsets, sizes = ["0"] * x.rank, [step.extent(size) for size in x.shape]
+    fixed = source.randint(1, x.extents[axis])
+    rest = step.emit(f"arith.subi {sizes[axis]}, {step.constant(fixed, 'index')} : index")
+    if fixed == x.extents[axis] or source.chance(0.5):
+        offsets[axis], sizes[axis], size = rest, str(fixed), Size(fixed)
+    else:
+        offsets[axis], sizes[axis], size = str(fixed), rest, Size(x.extents[axis] - fixed, True)
+    shape = _spliced(x.shape, axis, axis + 1, [size])
+    box = f"[{listed(offsets)}] [{listed(sizes)}] {[1] * x.rank}"
+    op = f"tensor.extract_slice %{x.name}{box} : {x.type} to {tensor_type(shape, x.element)}"
+    reference = f"{x.name}.take(range(-{size.extent}, 0), {axis})"
+    return step.finish([op], shape, x.element, reference, x.bound)

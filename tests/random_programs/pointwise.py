@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tests.conformance.elements import is_float
 from tests.random_programs.graph import SMALL, Value, exact_limit
-from tests.random_programs.source import ELEMENTS, Source, require
+from tests.random_programs.source import Source, require
 from tests.random_programs.step import Operand, listed
 
 _FLOAT_OPS = {
@@ -24,6 +24,27 @@ _INTEGER_OPS = _BIT_OPS | {
 }
 
 
+# Each body's last op, and its reference. `%k` is a constant from 1 to 7.
+_FLOAT_UNARIES = {
+    "arith.negf %a": "-{x}",
+    "math.absf %a": "np.abs({x})",
+    "math.floor %a": "np.floor({x})",
+    "math.roundeven %a": "np.rint({x})",
+}
+_INTEGER_UNARIES = {
+    "arith.divsi %a, %k": "({x} - np.fmod({x}, {k})) // {k}",
+    "arith.floordivsi %a, %k": "{x} // {k}",
+    "arith.remsi %a, %k": "np.fmod({x}, {k})",
+    "arith.divui %a, %k": "unsigned({x}, '{element}') // {k}",
+    "arith.remui %a, %k": "unsigned({x}, '{element}') % {k}",
+    "arith.minui %a, %k": "np.minimum(unsigned({x}, '{element}'), {k})",
+    "arith.shli %a, %k": "{x} << {k}",
+    "arith.shrsi %a, %k": "{x} >> {k}",
+    "arith.shrui %a, %k": "unsigned({x}, '{element}') >> {k}",
+    "math.absi %a": "np.abs({x})",
+}
+
+
 def over(value: Value, axes: Sequence[int], loops: int) -> str:
     """The numpy expression that has an axis for each loop, of size 1 if `value` lacks it."""
     order = sorted(range(value.rank), key=lambda axis: axes[axis])
@@ -31,7 +52,7 @@ def over(value: Value, axes: Sequence[int], loops: int) -> str:
     return f"{value.name}.transpose({order})[{index or '...'}]"
 
 
-def _unary(
+def _mapped(
     source: Source,
     x: Value,
     element: str,
@@ -59,13 +80,29 @@ def clamped(source: Source, x: Value, bound: float = SMALL) -> Value:
         "%1",
     ]
     reference = f"np.clip({x.name}, -{bound}, {bound})"
-    return _unary(source, x, x.element, body, reference, bound)
+    return _mapped(source, x, x.element, body, reference, bound)
+
+
+def unary(source: Source, x: Value) -> Value:
+    require(x.element != "i1")
+    ops = _FLOAT_UNARIES if is_float(x.element) else _INTEGER_UNARIES
+    op, k = source.choice(list(ops)), source.randint(1, 7)
+    body = [f"%k = arith.constant {k} : {x.element}"] if "%k" in op else []
+    body += [f"%0 = {op} : {x.element}", "%0"]
+    reference = ops[op].format(x=x.name, k=k, element=x.element)
+    return _mapped(source, x, x.element, body, reference, x.bound)
 
 
 def binary(source: Source, x: Value) -> Value:
-    """An op with a broadcast or transposed operand, and perhaps a transposed result."""
+    y, axes = source.partner(x.shape, x.element)
+    return combined(source, x, y, axes, source.shuffled(range(x.rank)))
+
+
+def combined(
+    source: Source, x: Value, y: Value, axes: Sequence[int], order: Sequence[int]
+) -> Value:
+    """An op with `y` laid over these axes of `x`, and its result's axes in this order."""
     element = x.element
-    y, axes = source.partner(x.shape, element)
     ops = _BIT_OPS if element == "i1" else _INTEGER_OPS
     ops = _FLOAT_OPS if is_float(element) else ops
     name = source.choice(list(ops))
@@ -73,7 +110,7 @@ def binary(source: Source, x: Value) -> Value:
     x, y = clamped(source, x, room), clamped(source, y, room)
     bound = x.bound * y.bound if name == "mulf" else x.bound + y.bound
 
-    step, order = source.step(x, y), source.shuffled(range(x.rank))
+    step, order = source.step(x, y), list(order)
     shape = tuple(x.shape[axis] for axis in order)
     inputs = [Operand.of(x, range(x.rank)), Operand.of(y, axes)]
     body = [f"%0 = arith.{name} %a, %b : {element}", "%0"]
@@ -108,11 +145,11 @@ def triangle(source: Source, x: Value) -> Value:
     ]
     position = f"np.indices({x.extents})"
     reference = f"np.where({position}[{i}] <= {position}[{j}], {x.name}, 0)"
-    return _unary(source, x, x.element, body, reference, x.bound)
+    return _mapped(source, x, x.element, body, reference, x.bound)
 
 
 def convert(source: Source, x: Value) -> Value:
-    old, new = x.element, source.choice(ELEMENTS)
+    old, new = x.element, source.element()
     old_bits, new_bits = (int(element.lstrip("bfi")) for element in (old, new))
     require(old != new)
     body, operand, reference, bound = [], "%a", x.name, float(SMALL)
@@ -140,4 +177,4 @@ def convert(source: Source, x: Value) -> Value:
     if old != new:
         body.append(f"%1 = arith.{cast} {operand} : {old} to {new}")
         operand = "%1"
-    return _unary(source, x, new, [*body, operand], reference, bound)
+    return _mapped(source, x, new, [*body, operand], reference, bound)

@@ -1,14 +1,13 @@
-"""Steps that combine elements: reductions, contractions, convolutions and pooling."""
+"""Steps that combine elements: reductions and pooling."""
 
 import math
 
 from tests.conformance.elements import is_float
 from tests.random_programs.graph import SMALL, Size, Value, exact_limit
-from tests.random_programs.pointwise import clamped, over
+from tests.random_programs.pointwise import clamped, combined
 from tests.random_programs.source import Source, require
 from tests.random_programs.step import Operand
-
-_MOST_PRODUCTS = 1_500_000
+from tests.random_programs.window import Window
 
 # Each op, and its reference given the values, the axes and the start.
 _FLOAT_COMBINERS = {
@@ -39,20 +38,27 @@ def _combiner(source: Source, x: Value, terms: int) -> tuple[Value, str, str, fl
     return x, name, combiners[name], x.bound * terms + SMALL
 
 
-def _multiply_add(element: str) -> list[str]:
-    kind = "f" if is_float(element) else "i"
-    return [
-        f"%0 = arith.mul{kind} %a, %b : {element}",
-        f"%1 = arith.add{kind} %o, %0 : {element}",
-        "%1",
-    ]
+def _some_axes(source: Source, x: Value) -> tuple[int, ...]:
+    require(x.rank)
+    axes = (x.rank - 1,) if source.chance(0.5) else tuple(source.subset(range(x.rank)))
+    require(axes)
+    return axes
 
 
 def reduce(source: Source, x: Value) -> Value:
-    require(x.rank)
-    last = source.chance(0.5)
-    axes = (x.rank - 1,) if last else tuple(source.subset(range(x.rank)))
-    require(axes)
+    return _reduced(source, x, _some_axes(source, x))
+
+
+def normalize(source: Source, x: Value) -> Value:
+    """Combines `x` with its own reduction, once or twice, as a softmax does."""
+    axes = _some_axes(source, x)
+    kept = [axis for axis in range(x.rank) if axis not in axes]
+    for _ in range(source.randint(1, 2)):
+        x = combined(source, x, _reduced(source, x, axes), kept, range(x.rank))
+    return x
+
+
+def _reduced(source: Source, x: Value, axes: tuple[int, ...]) -> Value:
     x, name, reference, bound = _combiner(source, x, math.prod(x.extents[a] for a in axes))
     kept = [axis for axis in range(x.rank) if axis not in axes]
     shape = tuple(x.shape[axis] for axis in kept)
@@ -91,52 +97,8 @@ def argmax(source: Source, x: Value) -> Value:
     return step.finish(op, shape, "i32", reference, unused_results=1)
 
 
-def contract(source: Source, x: Value) -> Value:
-    """Any axis of `x` is summed, a batch, or its own; the other operand adds one."""
-    require(x.rank and x.element != "i1")
-    roles = [source.choice(["own"] * 4 + ["batch", "summed"]) for _ in x.shape]
-    roles[-1 if source.chance(0.7) else source.randrange(x.rank)] = "summed"
-    summed = tuple(axis for axis, role in enumerate(roles) if role == "summed")
-    loops = (*x.shape, source.size(x.span, _MOST_PRODUCTS))
-    shared = [axis for axis, role in enumerate(roles) if role != "own"]
-    axes = source.shuffled([*shared, x.rank])
-    y = clamped(source, source.like([loops[axis] for axis in axes], x.element))
-    terms = max(math.prod(x.extents[axis] for axis in summed), 1)
-    x = clamped(source, x, exact_limit(x.element) / terms / SMALL)
-
-    kept = [loop for loop in range(len(loops)) if loop not in summed]
-    order = source.shuffled(range(len(kept)))
-    step, shape = source.step(x, y), tuple(loops[kept[i]] for i in order)
-    output = step.output(shape, x.element, [kept[i] for i in order], fill=0)
-    inputs = [Operand.of(x, range(x.rank)), Operand.of(y, axes)]
-    op = step.generic(len(loops), inputs, [output], _multiply_add(x.element))
-    products = f"{x.name}[..., None] * {over(y, axes, len(loops))}"
-    reference = f"np.transpose(0 + np.sum({products}, {summed}), {order})"
-    return step.finish(op, shape, x.element, reference, x.bound * SMALL * terms)
-
-
-class _Window:
-    """A window over static axes of a value. Loops are its axes, then the offsets."""
-
-    def __init__(self, source: Source, x: Value, candidates: list[int]) -> None:
-        static = [a for a in candidates if not x.shape[a].is_dynamic and x.extents[a]]
-        self.axes = source.subset(static, 0.7)[:2]
-        require(self.axes)
-        stride, dilation = source.choice([1, 1, 2, 3]), source.choice([1, 1, 2])
-        self.sizes = [source.randint(1, 3) for _ in self.axes]
-        self.loops = [*x.shape, *map(Size, self.sizes)]
-        self.offsets = tuple(range(x.rank, len(self.loops)))
-        self.index: list[int | str] = list(range(x.rank))
-        for axis, size, offset in zip(self.axes, self.sizes, self.offsets, strict=True):
-            room = x.extents[axis] - (size - 1) * dilation - 1
-            require(room >= 0)
-            self.loops[axis] = Size(room // stride + 1)
-            self.index[axis] = f"d{axis} * {stride} + d{offset} * {dilation}"
-        self.arguments = f"{self.axes}, {self.sizes}, {stride}, {dilation}"
-
-
 def pool(source: Source, x: Value) -> Value:
-    window = _Window(source, x, list(range(x.rank)))
+    window = Window(source, x, list(range(x.rank)))
     x, name, reference, bound = _combiner(source, x, math.prod(window.sizes))
     step, shape = source.step(x), tuple(window.loops[: x.rank])
     inputs = [
@@ -149,27 +111,3 @@ def pool(source: Source, x: Value) -> Value:
     patches = f"windows({x.name}, {window.arguments})"
     reference = reference.format(patches, window.offsets, 1)
     return step.finish(op, shape, x.element, reference, bound)
-
-
-def convolve(source: Source, x: Value) -> Value:
-    """Any axis is the channels, and the filters take its place in the result."""
-    require(x.rank >= 2 and x.element != "i1")
-    channel = source.randrange(x.rank)
-    window = _Window(source, x, [axis for axis in range(x.rank) if axis != channel])
-    taps = math.prod(window.sizes)
-    loops = [*window.loops, source.size(x.span * taps, _MOST_PRODUCTS)]
-    filters, summed = len(loops) - 1, (channel, *window.offsets)
-    axes = source.shuffled([*window.offsets, channel, filters])
-    y = source.argument([loops[axis] for axis in axes], x.element)
-    terms = max(x.extents[channel] * taps, 1)
-    x = clamped(source, x, exact_limit(x.element) / terms / SMALL)
-
-    kept = [filters if axis == channel else axis for axis in range(x.rank)]
-    step, shape = source.step(x, y), tuple(loops[loop] for loop in kept)
-    inputs = [Operand.of(x, window.index), Operand.of(y, axes)]
-    output = step.output(shape, x.element, kept, fill=0)
-    op = step.generic(len(loops), inputs, [output], _multiply_add(x.element))
-    patches = f"windows({x.name}, {window.arguments})[..., None]"
-    sums = f"0 + np.sum({patches} * {over(y, axes, len(loops))}, {summed})"
-    reference = f"np.moveaxis({sums}, -1, {channel})"
-    return step.finish(op, shape, x.element, reference, x.bound * SMALL * terms)

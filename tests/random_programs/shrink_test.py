@@ -2,7 +2,7 @@
 
 from tests.conformance.devices import Failure
 from tests.random_programs.generate import generate
-from tests.random_programs.main import as_case, shrink
+from tests.random_programs.main import shrink
 
 
 class FailsOnPadding:
@@ -12,12 +12,12 @@ class FailsOnPadding:
 
 
 def test_a_failure_shrinks_to_its_cause():
-    seeds = [seed for seed in range(60) if "tensor.pad" in as_case(generate(seed), seed).text]
+    seeds = [seed for seed in range(60) if "tensor.pad" in generate(seed).as_case(seed).text]
     assert any(len(generate(seed).steps()) > 5 for seed in seeds)
     for seed in seeds:
         program = shrink(seed, FailsOnPadding())
         [step] = program.steps()
         assert step.reference.startswith("np.pad")
-        case = as_case(program, seed)
+        case = program.as_case(seed)
         [result] = case.expected(case.inputs())
         assert result.shape == step.extents

@@ -13,6 +13,7 @@ MOST_ELEMENTS = 60_000
 
 _SMALL = [1, 1, 2, 3, 4, 5, 7, 8, 12, 13, 16]
 _EDGES = [17, 31, 32, 33, 63, 64, 65, 96, 127, 128, 129, 255, 256, 257]
+_ALIGNED = [8, 16, 24, 32, 40, 48, 64, 72, 80, 128, 136, 144, 264]
 _LONG = [512, 1023, 1024, 1025, 2053, 4096, 10007, 40009]
 
 
@@ -33,6 +34,8 @@ class Source(random.Random):
         self.dynamic_share = self.choice([0, 0, 0.3, 1])
         self.has_special_values = self.chance(0.3)
         self.has_empty_sizes = self.chance(0.08)
+        # Matrix units take narrow factors, and their fastest paths aligned sizes.
+        self.aims_at_matrix_units = self.chance(0.15)
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -49,9 +52,14 @@ class Source(random.Random):
         if self.has_empty_sizes and self.chance(0.2):
             return Size(0, self.chance(self.dynamic_share))
         group = self.choice([_SMALL, _SMALL, _EDGES, _EDGES, _LONG])
+        if self.aims_at_matrix_units and self.chance(0.7):
+            group = _ALIGNED
         fitting = [n for n in group if n * others <= most]
         extent = self.choice(fitting) if fitting else self.randint(1, 3)
         return Size(extent, self.chance(self.dynamic_share))
+
+    def element(self) -> str:
+        return self.choice(["f16", "bf16", "i8"] if self.aims_at_matrix_units else ELEMENTS)
 
     def shape(self, rank: int) -> Shape:
         sizes, count = [], 1

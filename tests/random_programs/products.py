@@ -1,0 +1,82 @@
+"""Steps that sum products: contractions and convolutions."""
+
+import math
+
+from tests.conformance.elements import is_float
+from tests.random_programs.graph import SMALL, Value, exact_limit
+from tests.random_programs.pointwise import clamped, over
+from tests.random_programs.source import Source, require
+from tests.random_programs.step import Operand
+from tests.random_programs.window import Window
+
+_MOST_PRODUCTS = 1_500_000
+_WIDER = {"f16": "f32", "bf16": "f32", "i8": "i32", "i16": "i32"}
+
+
+def _sums(source: Source, element: str) -> str:
+    """The type in which products of `element` are summed."""
+    return _WIDER.get(element, element) if source.chance(0.7) else element
+
+
+def _multiply_add(element: str, sums: str) -> list[str]:
+    kind, extend = ("f", "extf") if is_float(element) else ("i", "extsi")
+    body, factors = [], "%a, %b"
+    if sums != element:
+        body = [f"%w{name} = arith.{extend} %{name} : {element} to {sums}" for name in "ab"]
+        factors = "%wa, %wb"
+    return [
+        *body,
+        f"%0 = arith.mul{kind} {factors} : {sums}",
+        f"%1 = arith.add{kind} %o, %0 : {sums}",
+        "%1",
+    ]
+
+
+def contract(source: Source, x: Value) -> Value:
+    """Any axis of `x` is summed, a batch, or its own; the other operand adds one."""
+    require(x.rank and x.element != "i1")
+    roles = [source.choice(["own"] * 4 + ["batch", "summed"]) for _ in x.shape]
+    roles[-1 if source.chance(0.7) else source.randrange(x.rank)] = "summed"
+    summed = tuple(axis for axis, role in enumerate(roles) if role == "summed")
+    loops = (*x.shape, source.size(x.span, _MOST_PRODUCTS))
+    shared = [axis for axis, role in enumerate(roles) if role != "own"]
+    axes = source.shuffled([*shared, x.rank])
+    y = clamped(source, source.like([loops[axis] for axis in axes], x.element))
+    terms = max(math.prod(x.extents[axis] for axis in summed), 1)
+    sums = _sums(source, x.element)
+    x = clamped(source, x, exact_limit(sums) / terms / SMALL)
+
+    kept = [loop for loop in range(len(loops)) if loop not in summed]
+    order = source.shuffled(range(len(kept)))
+    step, shape = source.step(x, y), tuple(loops[kept[i]] for i in order)
+    output = step.output(shape, sums, [kept[i] for i in order], fill=0)
+    inputs = [Operand.of(x, range(x.rank)), Operand.of(y, axes)]
+    op = step.generic(len(loops), inputs, [output], _multiply_add(x.element, sums))
+    products = f"{x.name}[..., None] * {over(y, axes, len(loops))}"
+    reference = f"np.transpose(0 + np.sum({products}, {summed}), {order})"
+    return step.finish(op, shape, sums, reference, x.bound * SMALL * terms)
+
+
+def convolve(source: Source, x: Value) -> Value:
+    """Any axis is the channels, and the filters take its place in the result."""
+    require(x.rank >= 2 and x.element != "i1")
+    channel = source.randrange(x.rank)
+    window = Window(source, x, [axis for axis in range(x.rank) if axis != channel])
+    taps = math.prod(window.sizes)
+    loops = [*window.loops, source.size(x.span * taps, _MOST_PRODUCTS)]
+    filters, summed = len(loops) - 1, (channel, *window.offsets)
+    axes = source.shuffled([*window.offsets, channel, filters])
+    y = source.argument([loops[axis] for axis in axes], x.element)
+    terms = max(x.extents[channel] * taps, 1)
+    sums = _sums(source, x.element)
+    x = clamped(source, x, exact_limit(sums) / terms / SMALL)
+
+    kept = [filters if axis == channel else axis for axis in range(x.rank)]
+    step, shape = source.step(x, y), tuple(loops[loop] for loop in kept)
+    inputs = [Operand.of(x, window.index), Operand.of(y, axes)]
+    output = step.output(shape, sums, kept, fill=0)
+    op = step.generic(len(loops), inputs, [output], _multiply_add(x.element, sums))
+    patches = f"windows({x.name}, {window.arguments})[..., None]"
+    totals = f"0 + np.sum({patches} * {over(y, axes, len(loops))}, {summed})"
+    reference = f"np.moveaxis({totals}, -1, {channel})"
+    return step.finish(op, shape, sums, reference, x.bound * SMALL * terms)

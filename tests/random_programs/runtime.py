@@ -1,0 +1,71 @@
+"""Calls a compiled library in this process, through drykiln_runtime.h."""
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from tests.conformance.devices import Failure
+from tests.conformance.elements import Array, Type, storage
+
+_ELEMENTS = {"i1": 1, "i8": 2, "i16": 3, "i32": 4, "i64": 5}
+_ELEMENTS |= {"f16": 10, "bf16": 11, "f32": 12, "f64": 13}
+
+
+class _Array(ctypes.Structure):
+    _fields_ = (
+        ("element", c_int32),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("data", c_void_p),
+    )
+
+
+class Library:
+    def __init__(self, runtime: Path, path: Path, device: str) -> None:
+        self._c = c = ctypes.CDLL(runtime)
+        c.drykiln_open.restype = c.drykiln_call.restype = c_void_p
+        c.drykiln_error_message.restype = c_char_p
+        c.drykiln_result.restype = POINTER(_Array)
+        self._handle = c_void_p()
+        self._check(c.drykiln_open(bytes(path), device.encode(), byref(self._handle)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._c.drykiln_close(self._handle)
+
+    def call(
+        self, entry: str, arguments: Sequence[tuple[Type, Array]], results: Sequence[Type]
+    ) -> list[Array]:
+        """The results, which must have exactly these types."""
+        stored = [type_.encode(values) for type_, values in arguments]
+        arrays = (_Array * len(stored))()
+        for i, ((type_, _), data) in enumerate(zip(arguments, stored, strict=True)):
+            shape = (c_int64 * data.ndim)(*data.shape)
+            arrays[i] = _Array(_ELEMENTS[type_.element], data.ndim, shape, data.ctypes.data)
+        found, count = c_void_p(), c_size_t(len(arrays))
+        self._check(self._c.drykiln_call(self._handle, entry.encode(), arrays, count, byref(found)))
+        try:
+            result = self._c.drykiln_result
+            return [_copy(result(found, c_size_t(i))[0], t) for i, t in enumerate(results)]
+        finally:
+            self._c.drykiln_results_free(found)
+
+    def _check(self, error: int | None) -> None:
+        if error:
+            message = self._c.drykiln_error_message(c_void_p(error)).decode()
+            self._c.drykiln_error_free(c_void_p(error))
+            raise Failure(message)
+
+
+def _copy(array: Any, type_: Type) -> Array:
+    shape = tuple(array.shape[: array.rank])
+    if (array.element, shape) != (_ELEMENTS[type_.element], type_.shape):
+        raise Failure(f"a result has element {array.element} and shape {shape}, and is no {type_}")
+    data = ctypes.string_at(array.data, type_.bytes)
+    return type_.decode(np.frombuffer(data, storage(type_.element)).reshape(shape))
