@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use drykiln_ir::{AffineExpr, Attribute, Builder, Module, Operation, Result, Type, Value};
 
-use crate::{is_declaration, is_public, signature};
+use crate::{empty_tensors, is_declaration, is_public, signature};
 
 /// Replaces every tensor with a memref. Those of public functions are contiguous, and their
 /// arguments are not written.
 pub fn bufferize(module: &mut Module<'_>) -> Result<()> {
+    empty_tensors::prepare(module.operation());
     module.run_pipeline(
         "convert-elementwise-to-linalg,convert-tensor-to-linalg,linalg-generalize-named-ops",
     )?;

@@ -8,6 +8,7 @@
 pub mod annotation;
 mod bufferize;
 mod build;
+mod empty_tensors;
 pub mod memory;
 mod read;
 mod reductions;
