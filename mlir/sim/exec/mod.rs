@@ -11,6 +11,7 @@ mod context;
 mod frame;
 mod grid;
 mod observe;
+mod observe_copies;
 mod observe_rare;
 mod path;
 mod peers;

@@ -8,7 +8,7 @@ use std::{
     hash::{Hash, Hasher},
 };
 
-use super::{async_copy, bulk_copy::Transfer, load_store::take_ordering};
+use super::{async_copy, load_store::take_ordering, transfer::Transfer};
 use crate::{
     decode::{Decoded, Decoder, Reject},
     exec::{Access, Address, Context, Mask, Outcome, Reg, each_lane},

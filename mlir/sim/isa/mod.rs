@@ -18,6 +18,7 @@ pub mod printf;
 mod report;
 mod system;
 mod tensor_map;
+mod transfer;
 mod warp;
 
 pub use async_copy::CopyQueue;
