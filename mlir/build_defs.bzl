@@ -13,6 +13,10 @@ def if_backend(backend, if_true, if_false = []):
     """Selects `if_true` when --//mlir:backends holds `backend`."""
     return select({Label("//mlir/config:has_" + backend): if_true, "//conditions:default": if_false})
 
+def backend_features():
+    """For `crate_features`: the name of each backend that the build holds."""
+    return if_backend("nvptx", ["nvptx"]) + if_backend("amdgpu", ["amdgpu"]) + if_backend("spirv", ["spirv"])
+
 def requires_cuda():
     """For `target_compatible_with`: without CUDA, wildcards skip the target and naming it is an error."""
     return if_cuda_available([], [Label("//mlir/config:needs_--config=cuda"), Label("//mlir:cuda=true")])

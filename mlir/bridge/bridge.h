@@ -23,12 +23,16 @@ void configure_context(mlir::MLIRContext *context);
 // ir.cc
 mlir::Operation *parse_module(mlir::MLIRContext *context, rust::Slice<const uint8_t> source,
                               rust::Str name);
+mlir::Operation *find_deep_attribute(mlir::Operation *root, size_t limit);
 void drop_all_references(mlir::Operation *op);
 void set_location(mlir::Operation *op, const mlir::AttributeStorage *location);
 bool scalar_bits(const mlir::AttributeStorage *attribute, uint64_t &bits);
 rust::Slice<const uint8_t> dense_data(const mlir::AttributeStorage *attribute);
 const mlir::AttributeStorage *dense_element(const mlir::AttributeStorage *attribute,
                                             uint64_t index);
+
+// verify.cc
+bool verify(mlir::Operation *op);
 
 // linalg.cc
 bool decompose_linalg(mlir::Operation *root);

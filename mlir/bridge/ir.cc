@@ -19,7 +19,52 @@ Operation *drykiln::parse_module(MLIRContext *context, rust::Slice<const uint8_t
   std::copy_n(source.data(), source.size(), buffer->getBufferStart());
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(buffer), llvm::SMLoc());
-  return parseSourceFile<ModuleOp>(sources, ParserConfig(context)).release();
+  return parseSourceFile<ModuleOp>(sources, ParserConfig(context, /*verifyAfterParse=*/false))
+      .release();
+}
+
+namespace {
+// Measures attributes and types, each once, and recurses no further than its limit.
+struct DepthGauge {
+  explicit DepthGauge(size_t limit) : limit(limit) {}
+
+  size_t limit;
+  DenseMap<const void *, size_t> depths;
+
+  template <typename Element> size_t depth(Element element, size_t above) {
+    if (auto known = depths.find(element.getAsOpaquePointer()); known != depths.end())
+      return known->second;
+    if (above > limit)
+      return above;
+    // A recursive type meets this entry inside itself.
+    depths[element.getAsOpaquePointer()] = 0;
+    size_t deepest = 0;
+    auto visit = [&](auto inner) { deepest = std::max(deepest, depth(inner, above + 1)); };
+    element.walkImmediateSubElements(visit, visit);
+    return depths[element.getAsOpaquePointer()] = deepest + 1;
+  }
+
+  template <typename Element> bool operator()(Element element) { return depth(element, 0) > limit; }
+};
+} // namespace
+
+Operation *drykiln::find_deep_attribute(Operation *root, size_t limit) {
+  DepthGauge isDeep(limit);
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    SmallVector<Value> values(op->getResults());
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        llvm::append_range(values, block.getArguments());
+    auto hasDeepLocation = [&](Value value) { return isDeep(Attribute(value.getLoc())); };
+    auto hasDeepType = [&](Value value) { return isDeep(value.getType()); };
+    if (isDeep(Attribute(op->getLoc())) || llvm::any_of(values, hasDeepLocation))
+      found = root;
+    else if (isDeep(Attribute(op->getAttrDictionary())) || llvm::any_of(values, hasDeepType))
+      found = op;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
 }
 
 void drykiln::drop_all_references(Operation *op) { op->dropAllReferences(); }

@@ -25,12 +25,15 @@ pub mod ffi {
         /// Registers the dialects with their extensions, and keeps IR dumps out of diagnostics.
         unsafe fn configure_context(context: *mut MLIRContext);
 
-        /// Parses text or bytecode into a module that the caller owns, or returns null.
+        /// Parses text or bytecode into an unverified module that the caller owns, or gives null.
         unsafe fn parse_module(
             context: *mut MLIRContext,
             source: &[u8],
             name: &str,
         ) -> *mut Operation;
+
+        /// An op whose attributes or types nest deeper than `limit`; `root` if a location does.
+        unsafe fn find_deep_attribute(root: *mut Operation, limit: usize) -> *mut Operation;
 
         /// Clears the operands and successors of `op` and of the ops inside it.
         unsafe fn drop_all_references(op: *mut Operation);
@@ -48,6 +51,9 @@ pub mod ffi {
             attribute: *const AttributeStorage,
             index: u64,
         ) -> *const AttributeStorage;
+
+        /// Upstream's verifier, in time that is linear in the number of kernels.
+        unsafe fn verify(op: *mut Operation) -> bool;
 
         /// Rewrites softmax, pack and unpack under `root`, freeing the ops that it replaces.
         unsafe fn decompose_linalg(root: *mut Operation) -> bool;

@@ -3,7 +3,6 @@
 //! This crate must not know of kernels or of the runtime. It knows of backends only which LLVM
 //! targets the build holds.
 
-mod crash;
 mod linker;
 mod machine;
 mod startup;
@@ -17,7 +16,6 @@ use drykiln_ir::{Attribute, Context, Diagnostic, Error, Operation, Result, Sever
 use inkwell::{memory_buffer::MemoryBuffer, module::Module};
 use llvm_sys::{LLVMDiagnosticSeverity, core, prelude::LLVMDiagnosticInfoRef};
 
-pub use crash::exit_on_crash;
 pub use linker::Linker;
 pub use machine::Machine;
 pub use startup::{initialize, keep_command_line, on_fatal_error};

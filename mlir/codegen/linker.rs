@@ -3,23 +3,28 @@
 use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
+    os::fd::AsRawFd,
 };
 
 use drykiln_ir::{Error, Result};
-use tempfile::TempDir;
+use drykiln_process::{Scratch, reason};
 
 use crate::startup;
 
 /// The inputs of one link. lld takes only files, so they wait in a temporary folder.
 pub struct Linker {
-    folder: TempDir,
+    /// Named by its descriptor, since lld garbles a path with a backslash.
+    folder: File,
+    _scratch: Scratch,
     inputs: Vec<String>,
 }
 
 impl Linker {
     pub fn new() -> Result<Self> {
+        let scratch = Scratch::folder().map_err(no_room)?;
         Ok(Self {
-            folder: TempDir::with_prefix("drykiln").map_err(no_room)?,
+            folder: File::open(scratch.path()).map_err(no_room)?,
+            _scratch: scratch,
             inputs: Vec::new(),
         })
     }
@@ -46,6 +51,7 @@ impl Linker {
         // SAFETY: `startup` keeps other threads out of LLVM, and sets its options again.
         let link = || unsafe { drykiln_bridge_lld::ffi::link_elf(&arguments, &mut messages) };
         if !startup::disturbing_options(link) {
+            let messages = messages.replace(&self.path(""), "$TMPDIR/");
             return Err(Error::unlocated(format!(
                 "linking failed: {}",
                 messages.trim_end()
@@ -55,15 +61,16 @@ impl Linker {
     }
 
     fn path(&self, name: &str) -> String {
-        self.folder.path().join(name).display().to_string()
+        format!("/proc/self/fd/{}/{name}", self.folder.as_raw_fd())
     }
 }
 
 fn no_room(error: io::Error) -> Error {
     let folder = std::env::temp_dir();
     Error::unlocated(format!(
-        "cannot keep the linker's files in {}: {error}",
-        folder.display()
+        "cannot keep the linker's files in {}: {}",
+        folder.display(),
+        reason(&error)
     ))
     .with_help("set TMPDIR to a folder with room")
 }

@@ -12,6 +12,7 @@
 
 mod bindings;
 mod emit;
+mod limits;
 mod parts;
 mod platform;
 mod program;
@@ -21,9 +22,10 @@ mod stages;
 use drykiln_backends::Assemble;
 use drykiln_ir::{Context, Result};
 use drykiln_manifest::Manifest;
+use drykiln_process::progress;
 
 pub use bindings::Binding;
-pub use drykiln_codegen::{exit_on_crash, initialize, on_fatal_error};
+pub use drykiln_codegen::{initialize, on_fatal_error};
 pub use drykiln_host::Portability;
 pub use drykiln_ir::{Diagnostic, Error, Position, Severity};
 pub use emit::Emit;
@@ -32,9 +34,9 @@ pub use source::Source;
 
 use crate::{program::Program, stages::Stages};
 
-/// The stack that a compilation needs: MLIR and LLVM recurse as deeply as a program nests. Only the
-/// pages in use take memory.
-pub const STACK_BYTES: usize = 64 << 20;
+/// The stack that a compilation needs: MLIR and LLVM recurse as deeply as a program nests, and
+/// bytecode can be measured only once it is read. Only the pages in use take memory.
+pub const STACK_BYTES: usize = 256 << 20;
 
 /// A named piece of output. The name has no folder in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +68,7 @@ impl Compilation<'_> {
         let objects = self.run(Assemble::IfAvailable, |stages, platforms| {
             stages.library(platforms, portability)?.finish(None)
         });
+        progress::now("linking");
         objects?.link()
     }
 
@@ -102,6 +105,7 @@ impl Compilation<'_> {
             add_twin: assemble == Assemble::IfAvailable,
             emulate_narrow_types: self.emulate_narrow_types,
         };
+        progress::now(format!("reading {}", self.source.name()));
         let context = Context::new();
         let outcome = Program::parse(&context, self.source).and_then(|program| {
             let mut stages = Stages::new(program, options, self.dump);

@@ -3,39 +3,40 @@
 //! A context stays on its thread, so each part crosses as text. Where a module is cut depends
 //! on the module alone: the output is the same on any number of cores.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use drykiln_backends::{Compiled, Dump, Options};
 use drykiln_ir::{
     Attribute, Block, Builder, Context, Diagnostic, Error, Module, Operation, Result,
 };
+use drykiln_process::progress;
 use rayon::prelude::*;
 
-use crate::{Platform, STACK_BYTES};
+use crate::Platform;
 
 /// Fewer ops than this compile in about the time that starting another part takes.
 const LEAST_OPS: usize = 1500;
 const MOST_PARTS: usize = 16;
+/// Enough for a program within the limits on nesting.
+const STACK_BYTES: usize = 64 << 20;
 
 /// Kernels that become one binary.
 pub(crate) struct Part<'c> {
     pub platform: Platform,
-    /// Holds one `gpu.module`.
-    module: Module<'c>,
+    /// A `gpu.module`.
+    pub kernels: Operation<'c>,
 }
 
 impl<'c> Part<'c> {
-    pub fn whole(platform: Platform, kernels: Operation<'c>) -> Self {
-        let module = drykiln_backends::isolate(kernels).0;
-        Self { platform, module }
-    }
-
     /// A module that holds more than kernels stays whole, as they may share that.
     pub fn cut(platform: Platform, kernels: Operation<'c>) -> Vec<Self> {
         let is_kernel = |op: Operation| op.attribute("gpu.kernel").is_some();
         let runs = runs(kernels.children().collect());
         if runs.len() < 2 || !kernels.children().all(is_kernel) {
-            return vec![Self::whole(platform, kernels)];
+            return vec![Self { platform, kernels }];
         }
         let (context, location) = (kernels.context(), kernels.location());
         let part = |(number, run): (usize, Vec<Operation<'c>>)| {
@@ -47,19 +48,25 @@ impl<'c> Part<'c> {
             let copy = Builder::at_end(module.body(), location).op("gpu.module");
             let copy = copy.attributes(kernels.attributes()).region(body).build();
             copy.set_attribute("sym_name", Attribute::string(context, &name));
-            Self { platform, module }
+            Self {
+                platform,
+                kernels: copy,
+            }
         };
         runs.into_iter().enumerate().map(part).collect()
     }
 
     pub fn compile(&self, options: &Options, dump: &mut Dump<'_>) -> Result<Compiled> {
-        let kernels = self.module.operation().children().next();
-        match (self.platform.device(), kernels) {
-            (Some((target, backend)), Some(kernels)) => {
-                backend.compile(kernels, &target, options, dump)
-            }
-            _ => Ok(Compiled::default()),
+        match self.platform.device() {
+            Some((target, backend)) => backend.compile(self.kernels, &target, options, dump),
+            None => Ok(Compiled::default()),
         }
+    }
+
+    /// Not bytecode or the generic form, where upstream reads `#llvm.fastmath` as `#arith.fastmath`.
+    fn to_text(&self) -> String {
+        let (module, _) = drykiln_backends::isolate(self.kernels);
+        module.operation().to_string_with_locations()
     }
 }
 
@@ -95,24 +102,26 @@ pub(crate) fn compile_in_parallel(
     for (_, backend) in parts.iter().filter_map(|part| part.platform.device()) {
         backend.register(context);
     }
+    let done = AtomicUsize::new(0);
+    let count = parts.len();
     let compile = |(platform, text): (Platform, String)| -> (Result<Compiled>, Vec<Diagnostic>) {
         let context = Context::new();
         if let Some((_, backend)) = platform.device() {
             backend.register(&context);
         }
-        let compiled = Module::parse(&context, text, "part")
-            .and_then(|module| Part { platform, module }.compile(options, &mut Dump::default()));
+        let compiled = Module::parse(&context, text, "part").and_then(|module| {
+            let kernels = module.body().operations()[0];
+            Part { platform, kernels }.compile(options, &mut Dump::default())
+        });
+        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+        progress::now(format!(
+            "generating device code: {done} of {count} parts are done"
+        ));
         (compiled, context.take_diagnostics())
     };
-    // Not bytecode or the generic form, where upstream reads `#llvm.fastmath` as `#arith.fastmath`.
     let jobs: Vec<_> = parts
         .iter()
-        .map(|part| {
-            (
-                part.platform,
-                part.module.operation().to_string_with_locations(),
-            )
-        })
+        .map(|part| (part.platform, part.to_text()))
         .collect();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = rayon::ThreadPoolBuilder::new()

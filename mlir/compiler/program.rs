@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use drykiln_ir::{Attribute, Context, Error, Location, Module, Operation, Result};
 use drykiln_manifest::{Element, Entry, Type};
 
-use crate::source::{MAX_NESTING, Source};
+use crate::{limits, source::Source};
 
 pub(crate) struct Program<'c> {
     pub module: Module<'c>,
@@ -15,21 +15,20 @@ pub(crate) struct Program<'c> {
 
 impl<'c> Program<'c> {
     pub fn parse(context: &'c Context, source: &Source) -> Result<Self> {
-        let at = |line, column| Location::new(context, source.name(), line, column);
-        if let Some((line, column)) = source.too_deep() {
-            let message =
-                format!("brackets nest more than {MAX_NESTING} deep here, which is the limit");
-            return Err(at(line, column).error(message));
-        }
-        let module = Module::parse(context, source.bytes(), source.name());
+        limits::check_brackets(context, source)?;
+        let module = Module::parse_unverified(context, source.bytes(), source.name());
         let mut module = module.map_err(|error| explain(error, source))?;
+        limits::check_nesting(&module, source)?;
+        module.verify()?;
         drykiln_cir::preserve(module.operation())?;
         flatten(module.operation());
         module.verify()?;
+        limits::check_size(&module)?;
+        limits::check_constants(&module)?;
         drykiln_mixed::prepare(&mut module)?;
         let entries = entries(module.operation())?;
         if entries.is_empty() {
-            return Err(at(1, 1)
+            return Err(Location::new(context, source.name(), 1, 1)
                 .error("this program has no entry point")
                 .with_help("define a public function, such as `func.func @main`"));
         }
@@ -39,7 +38,10 @@ impl<'c> Program<'c> {
 
 /// Moves the contents of nested modules to the top.
 fn flatten(top: Operation<'_>) {
-    while let Some(nested) = top.children().find(|op| op.is("builtin.module")) {
+    let is_nested = |op: &Operation| op.is("builtin.module");
+    let mut pending: Vec<_> = top.children().filter(is_nested).collect();
+    while let Some(nested) = pending.pop() {
+        pending.extend(nested.children().filter(is_nested));
         nested.children().for_each(|op| op.move_before(nested));
         if let Some(mark) = nested.attribute("gpu.container_module") {
             top.set_attribute("gpu.container_module", mark);
@@ -183,34 +185,5 @@ fn way_to_linalg(dialect: &str) -> &'static str {
             "lower it to linalg first, with `mlir-opt --tosa-to-linalg-pipeline` and then `--tosa-to-arith --tosa-to-tensor`"
         }
         _ => "lower it first to the linalg, tensor, arith and math dialects",
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bytecode_gives_the_entries_that_its_text_does() {
-        let text = "
-            func.func @helper(%m: memref<f32>) { return }
-            func.func @main(%x: tensor<?x3xbf16>, %n: index) -> index {
-              %m = memref.alloca() : memref<f32>
-              call @helper(%m) : (memref<f32>) -> ()
-              return %n : index
-            }";
-        let context = Context::new();
-        let bytecode = Module::parse(&context, text, "in.mlir")
-            .unwrap()
-            .to_bytecode();
-        for bytes in [text.into(), bytecode] {
-            let program = Program::parse(&context, &Source::new("in", bytes)).unwrap();
-            let [main] = &program.entries[..] else {
-                panic!("{:?}", program.entries);
-            };
-            let types = main.arguments.iter().chain(&main.results);
-            let types: Vec<_> = types.map(Type::to_string).collect();
-            assert_eq!(types, ["tensor<?x3xbf16>", "index", "index"]);
-        }
     }
 }

@@ -1,7 +1,11 @@
 //! A program's bytes as people have them, made fit for MLIR's parser.
 
-/// How deep brackets may nest. MLIR's parser, verifier and printer all recurse.
-pub const MAX_NESTING: usize = 500;
+use std::{
+    io::{self, Read},
+    sync::OnceLock,
+};
+
+use crate::limits::{FILE_BYTES, GIB, NESTING};
 
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 
@@ -9,6 +13,8 @@ const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 pub struct Source {
     name: String,
     bytes: Vec<u8>,
+    /// Where each line starts. Most compilations never ask.
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -21,8 +27,33 @@ impl Source {
             [0xfe, 0xff, rest @ ..] => bytes = from_utf16(rest, u16::from_be_bytes),
             _ => {}
         }
-        let name = name.into();
-        Self { name, bytes }
+        Self {
+            name: name.into(),
+            bytes,
+            line_starts: OnceLock::new(),
+        }
+    }
+
+    /// Reads the `rest` of a file that starts with `bytes`. Its `length` is 0 if it is a stream.
+    pub fn read(name: &str, mut bytes: Vec<u8>, rest: impl Read, length: u64) -> io::Result<Self> {
+        let too_large = || {
+            let limit = FILE_BYTES / GIB;
+            io::Error::other(format!("it is larger than {limit} GiB, which is the limit"))
+        };
+        if length > FILE_BYTES {
+            return Err(too_large());
+        }
+        if bytes.contains(&0) && !matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            return Err(io::Error::other(
+                "it is neither MLIR text nor bytecode; text in UTF-16 needs a byte-order mark",
+            ));
+        }
+        bytes.try_reserve_exact(length as usize)?;
+        rest.take(FILE_BYTES).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > FILE_BYTES {
+            return Err(too_large());
+        }
+        Ok(Self::new(name, bytes))
     }
 
     pub fn name(&self) -> &str {
@@ -42,12 +73,16 @@ impl Source {
         if self.is_bytecode() {
             return None;
         }
-        let mut lines = self.bytes.split(|&byte| byte == b'\n');
-        let line = lines.nth(usize::try_from(number.checked_sub(1)?).ok()?)?;
+        let starts = self.line_starts.get_or_init(|| {
+            let ends = (0..self.bytes.len()).filter(|&at| self.bytes[at] == b'\n');
+            [0].into_iter().chain(ends.map(|at| at + 1)).collect()
+        });
+        let start = *starts.get(number.checked_sub(1)? as usize)?;
+        let line = self.bytes[start..].split(|&byte| byte == b'\n').next()?;
         Some(line.strip_suffix(b"\r").unwrap_or(line))
     }
 
-    /// The line and column of the first bracket that is nested past [`MAX_NESTING`].
+    /// The line and column of the first bracket that is nested past [`NESTING`].
     pub(crate) fn too_deep(&self) -> Option<(u32, u32)> {
         if self.is_bytecode() {
             return None;
@@ -67,7 +102,7 @@ impl Source {
                     b')' | b']' | b'}' => while open.pop() == Some(b'<') {},
                     _ => {}
                 }
-                if open.len() > MAX_NESTING {
+                if open.len() > NESTING {
                     return Some((number, u32::try_from(at + 1).unwrap_or(u32::MAX)));
                 }
             }
@@ -121,12 +156,9 @@ mod tests {
     #[test]
     fn only_real_brackets_count_as_nesting() {
         let flat = "\"\\\"[\" affine_set<(d) : (d <= 4, d >= 0)> (a) -> t<b> // {\n";
-        assert_eq!(source(&flat.repeat(2 * MAX_NESTING)).too_deep(), None);
-        assert_eq!(source(&"[".repeat(MAX_NESTING)).too_deep(), None);
-        let deep = format!("\n{}", "t<() -> ".repeat(MAX_NESTING));
-        assert_eq!(
-            source(&deep).too_deep(),
-            Some((2, 8 * MAX_NESTING as u32 - 5))
-        );
+        assert_eq!(source(&flat.repeat(2 * NESTING)).too_deep(), None);
+        assert_eq!(source(&"[".repeat(NESTING)).too_deep(), None);
+        let deep = format!("\n{}", "t<() -> ".repeat(NESTING));
+        assert_eq!(source(&deep).too_deep(), Some((2, 8 * NESTING as u32 - 5)));
     }
 }

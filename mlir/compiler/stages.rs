@@ -4,10 +4,11 @@ use drykiln_backends::{Compiled, Dump, Options, Snapshot};
 use drykiln_host::{Library, Portability};
 use drykiln_ir::{Context, Module, Operation, Result};
 use drykiln_manifest::{Entry, Variant};
+use drykiln_process::progress;
 use drykiln_target::Target;
 
 use crate::{
-    File, Platform,
+    File, Platform, limits,
     parts::{Part, compile_in_parallel},
     program::Program,
 };
@@ -61,6 +62,14 @@ impl<'c, 'd> Stages<'c, 'd> {
 
     /// Host functions, and for a device the `gpu.module` that they launch from.
     pub fn lower(&mut self, platform: Platform) -> Result<Module<'c>> {
+        progress::now(format!("lowering for {platform}"));
+        let module = self.lower_unchecked(platform)?;
+        // Lowering may have spelled a splat out.
+        limits::check_constants(&module)?;
+        Ok(module)
+    }
+
+    fn lower_unchecked(&mut self, platform: Platform) -> Result<Module<'c>> {
         let Some(mut target) = platform.target() else {
             let mut module = self.program.module.clone();
             self.dumping(platform, |dump| {
@@ -121,34 +130,31 @@ impl<'c, 'd> Stages<'c, 'd> {
         platforms: &[Platform],
         binaries: Binaries,
     ) -> Result<Vec<(Module<'c>, Compiled)>> {
-        let (mut lowered, mut parts) = (Vec::new(), Vec::new());
-        for &platform in platforms {
+        let (mut lowered, mut parts, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+        for (owner, &platform) in platforms.iter().enumerate() {
             let module = self.lower(platform)?;
             if let Some(kernels) = module.operation().children().find(|op| op.is("gpu.module")) {
                 match binaries {
                     Binaries::Any if self.dump.is_none() => {
                         parts.extend(Part::cut(platform, kernels))
                     }
-                    _ => parts.push(Part::whole(platform, kernels)),
+                    _ => parts.push(Part { platform, kernels }),
                 }
+                owners.resize(parts.len(), owner);
             }
             lowered.push((module, Compiled::default()));
         }
-        for (part, code) in parts.iter().zip(self.compile_parts(&parts)?) {
-            let owner = platforms
-                .iter()
-                .zip(&mut lowered)
-                .find(|(platform, _)| **platform == part.platform);
-            if let Some((_, (_, all))) = owner {
-                all.kernels.extend(code.kernels);
-                all.binaries.extend(code.binaries);
-                all.llvm_ir = code.llvm_ir;
-            }
+        for (owner, code) in owners.into_iter().zip(self.compile_parts(&parts)?) {
+            let all = &mut lowered[owner].1;
+            all.kernels.extend(code.kernels);
+            all.binaries.extend(code.binaries);
+            all.llvm_ir = code.llvm_ir;
         }
         Ok(lowered)
     }
 
     fn compile_parts(&mut self, parts: &[Part<'c>]) -> Result<Vec<Compiled>> {
+        progress::now("generating device code");
         let options = self.options.clone();
         if parts.len() > 1 && self.dump.is_none() {
             return compile_in_parallel(self.context(), parts, &options);
@@ -182,6 +188,7 @@ impl<'c, 'd> Stages<'c, 'd> {
     ) -> Result<Library<'c>> {
         let mut library = Library::new(self.context(), self.entries(), portability);
         for (&platform, (module, variant)) in platforms.iter().zip(self.variants(platforms)?) {
+            progress::now(format!("generating host code for {platform}"));
             self.dumping(platform, |dump| library.add(module, variant, dump))?;
         }
         Ok(library)

@@ -23,6 +23,16 @@ impl<'c> Module<'c> {
 
     /// Parses and verifies text or bytecode. Locations in text get the file name `name`.
     pub fn parse(context: &'c Context, source: impl AsRef<[u8]>, name: &str) -> Result<Self> {
+        let module = Self::parse_unverified(context, source, name)?;
+        module.verify().map(|()| module)
+    }
+
+    /// For a caller with checks to make before the verifier, which recurses, may run.
+    pub fn parse_unverified(
+        context: &'c Context,
+        source: impl AsRef<[u8]>,
+        name: &str,
+    ) -> Result<Self> {
         let parse = || {
             // SAFETY: the context is alive, and the caller of the shim owns the op it returns.
             let ptr = unsafe { ffi::parse_module(context.raw.ptr.cast(), source.as_ref(), name) };
@@ -66,9 +76,12 @@ impl<'c> Module<'c> {
         self.op.rewrite_copy("decomposing linalg ops", decompose)
     }
 
-    pub fn to_bytecode(&self) -> Vec<u8> {
-        let raw = self.op.raw;
-        crate::text::collect_bytes(|sink, data| call!(mlirOperationWriteBytecode(raw, sink, data)))
+    /// An op whose attributes or types nest deeper than `limit`, or this module itself if a
+    /// location does. It recurses as deeply as regions nest.
+    pub fn find_deep_attribute(&self, limit: usize) -> Option<Operation<'c>> {
+        // SAFETY: the module is alive, and the shim changes nothing.
+        let ptr = unsafe { ffi::find_deep_attribute(self.op.raw.ptr.cast(), limit) };
+        Operation::wrap_nullable(self.context(), MlirOperation { ptr: ptr.cast() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reading and changing an op.
 
-use std::iter;
+use std::{collections::HashMap, iter};
 
 use drykiln_bridge::ffi;
 use mlir_sys::MlirOperation;
@@ -133,6 +133,14 @@ impl<'c> Operation<'c> {
     /// The op directly inside this one that defines `symbol`. It searches linearly.
     pub fn lookup(self, symbol: &str) -> Option<Self> {
         self.children().find(|op| op.symbol_name() == Some(symbol))
+    }
+
+    /// What [`Self::lookup`] finds now, for every symbol.
+    pub fn symbols(self) -> HashMap<&'c str, Self> {
+        let named = self
+            .children()
+            .filter_map(|op| Some((op.symbol_name()?, op)));
+        named.collect()
     }
 
     /// The block that holds this op; none once it is erased.

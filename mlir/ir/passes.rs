@@ -1,5 +1,6 @@
 //! Running upstream's verifier and passes.
 
+use drykiln_bridge::ffi;
 use mlir_sys::{MlirOperation, MlirPassManager};
 
 use crate::{Error, Operation, Result, text};
@@ -8,7 +9,8 @@ impl Operation<'_> {
     /// Verifies this op and everything in it.
     pub fn verify(self) -> Result<()> {
         self.context.capture(
-            || call!(mlirOperationVerify(self.raw)).then_some(()),
+            // SAFETY: the op is alive, and the verifier changes nothing.
+            || unsafe { ffi::verify(self.raw.ptr.cast()) }.then_some(()),
             || self.error(format!("`{}` is not valid", self.name())),
         )
     }

@@ -41,11 +41,16 @@ fn reads_ops_values_and_uses() {
     assert_eq!(add.ancestors().last(), Some(module.operation()));
 }
 
+fn to_bytecode(module: &Module<'_>) -> Vec<u8> {
+    let raw = module.operation().raw();
+    crate::text::collect_bytes(|sink, data| call!(mlirOperationWriteBytecode(raw, sink, data)))
+}
+
 #[test]
 fn bytecode_keeps_the_program_and_its_locations() {
     let context = Context::new();
     let module = parse(&context, PROGRAM);
-    let again = Module::parse(&context, module.to_bytecode(), "other").unwrap();
+    let again = Module::parse(&context, to_bytecode(&module), "other").unwrap();
     let text = |module: &Module| module.operation().to_string_with_locations();
     assert_eq!(text(&again), text(&module));
 }
@@ -59,10 +64,42 @@ fn bad_input_gives_a_located_error_with_its_notes() {
     assert_eq!(error.notes[0].severity, Severity::Note);
     assert_eq!(context.take_diagnostics(), []);
 
-    let bytecode = parse(&context, PROGRAM).to_bytecode();
+    let bytecode = to_bytecode(&parse(&context, PROGRAM));
     assert!(Module::parse(&context, &bytecode[..bytecode.len() / 2], "cut").is_err());
     assert!(Type::parse(&context, "tensor<").is_err());
     assert!(Attribute::parse(&context, "#gpu<dim w>").is_err());
+}
+
+#[test]
+fn a_module_of_launches_is_verified_whole() {
+    let valid = "module attributes {gpu.container_module} {
+      gpu.module @m { gpu.func @k(%x: f32) kernel { gpu.return } }
+      func.func @f(%x: f32, %n: index) {
+        gpu.launch_func @m::@k blocks in (%n, %n, %n) threads in (%n, %n, %n) args(%x : f32)
+        return
+      }
+    }";
+    let context = Context::new();
+    parse(&context, valid);
+    for (right, wrong, words) in [
+        (
+            "args(%x : f32)",
+            "args(%n : index)",
+            "type of function argument 0",
+        ),
+        ("@m::@k", "@m::@other", "is undefined"),
+        (") kernel {", ") {", "missing the 'gpu.kernel' attribute"),
+        ("func.func @f", "func.func @m", "redefinition of symbol"),
+        (
+            "{gpu.container_module}",
+            "{gpu.container_module, plain}",
+            "dialect-prefixed",
+        ),
+        ("  return", "  return %x : f32", "has 1 operands"),
+    ] {
+        let error = Module::parse(&context, valid.replace(right, wrong), "in.mlir").unwrap_err();
+        assert!(error.message.contains(words), "{error}");
+    }
 }
 
 #[test]

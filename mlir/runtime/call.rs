@@ -198,6 +198,12 @@ impl<'a> Call<'a> {
         Ok(address)
     }
 
+    fn parameter_count(&self, kernel: u64) -> Result<usize> {
+        let kernel = self.variant.kernels.get(kernel as usize);
+        let kernel = kernel.ok_or_else(|| broken_contract("launched an unknown kernel"))?;
+        Ok(kernel.parameters.len())
+    }
+
     fn launch(&mut self, index: usize, geometry: &Geometry, arguments: &[u64]) -> Result<()> {
         if geometry.grid.contains(&0) {
             return Ok(());
@@ -315,9 +321,7 @@ unsafe extern "C" fn launch(
     // SAFETY: see `serve`; `geometry` is readable, and `arguments` has a word for each parameter.
     unsafe {
         serve(call, |call| {
-            let kernel = call.variant.kernels.get(index as usize);
-            let kernel = kernel.ok_or_else(|| broken_contract("launched an unknown kernel"))?;
-            let arguments = array(arguments, kernel.parameters.len());
+            let arguments = array(arguments, call.parameter_count(index)?);
             call.launch(index as usize, &*geometry, arguments)
         })
     }

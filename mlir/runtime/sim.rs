@@ -55,7 +55,7 @@ impl Sim {
         let options = sim::Options {
             sanitize: settings.sanitize,
             profile: settings.profile,
-            ..sim::Options::default()
+            ..sim::Options::from_environment()?
         };
         Ok(Self {
             device: sim::Device::new(chip, options)?,

@@ -14,6 +14,7 @@ mod tests;
 use std::{ffi::c_void, fs, path::Path, path::PathBuf, process::Command};
 
 use drykiln_cubin::{Cubin, Image, Registration, Toolkit};
+use drykiln_process::{Scratch, output_of, reason};
 use drykiln_target::Target;
 
 // SAFETY: the only other definition of this symbol is the weak stub, which has the same type.
@@ -84,18 +85,16 @@ fn run(
     inputs: &[(impl AsRef<Path>, &[u8])],
 ) -> Result<(Vec<u8>, String), String> {
     let program = find(&format!("bin/{tool}"))?;
-    let failed = |error| format!("cannot run {}: {error}", program.display());
-    let folder = tempfile::tempdir().map_err(failed)?;
+    let failed = |error| format!("cannot run {}: {}", program.display(), reason(&error));
+    let folder = Scratch::folder().map_err(failed)?;
     for (name, data) in inputs {
         fs::write(folder.path().join(name), data).map_err(failed)?;
     }
-    let outcome = Command::new(&program)
+    let mut command = Command::new(&program);
+    command
         .args(arguments.iter().map(AsRef::as_ref))
-        .current_dir(&folder)
-        .env_clear()
-        .env("TMPDIR", folder.path())
-        .output()
-        .map_err(failed)?;
+        .current_dir(folder.path());
+    let outcome = output_of(command.env_clear().env("TMPDIR", folder.path())).map_err(failed)?;
     let log = String::from_utf8_lossy(&[outcome.stdout, outcome.stderr].concat()).into_owned();
     if !outcome.status.success() {
         let reasons = report::failures(&log);

@@ -7,7 +7,7 @@ use drykiln_target::Target;
 use crate::{
     Error, FaultKind, Kernel, Launch, Module, Profile,
     exec::{Job, Queue},
-    memory::GlobalMemory,
+    memory::{GlobalMemory, capacity},
     module::Globals,
 };
 
@@ -30,16 +30,19 @@ impl Default for Options {
             sanitize: true,
             profile: false,
             threads: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
-            memory_bytes: host_memory_bytes().map_or(8 << 30, |bytes| bytes / 4 * 3),
+            memory_bytes: capacity::by_default(),
         }
     }
 }
 
-fn host_memory_bytes() -> Option<u64> {
-    let info = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let total = info.lines().find_map(|l| l.strip_prefix("MemTotal:"))?;
-    let kib: u64 = total.trim_end_matches("kB").trim().parse().ok()?;
-    Some(kib * 1024)
+impl Options {
+    /// The defaults, with the memory that `$DRYKILN_SIM_MEMORY` gives.
+    pub fn from_environment() -> Result<Self, Error> {
+        Ok(Self {
+            memory_bytes: capacity::from_environment()?,
+            ..Self::default()
+        })
+    }
 }
 
 /// One GPU. Every call but [`Self::enqueue`] is complete when it returns, and an error leaves the

@@ -8,7 +8,7 @@ use crate::{
     arguments::CompilerOptions,
     output,
     report::{self, Failure},
-    run::Scratch,
+    run::Nameless,
 };
 
 const SQUARES: &str = "
@@ -72,7 +72,7 @@ fn try_device(context: &Context) -> Result<String, String> {
         return Ok("runs libraries, but this build has no backend for it".into());
     };
     let source = Source::new("<doctor>", SQUARES.into());
-    let library = Scratch::compile(&source, &[target.into()], &CompilerOptions::default());
+    let library = Nameless::compile(&source, &[target.into()], &CompilerOptions::default());
     let library = library.map_err(|_| format!("cannot compile for {target}"))?;
 
     let numbers = -500..501_i32;

@@ -39,8 +39,7 @@ impl Input {
             let mut bytes = Vec::new();
             (&mut file).take(4).read_to_end(&mut bytes)?;
             let content = if !drykiln_manifest::is_library(&bytes) {
-                file.read_to_end(&mut bytes)?;
-                Content::Program(Source::new(&name, bytes))
+                Content::Program(Source::read(&name, bytes, file, metadata.len())?)
             } else if is_stdin {
                 return Err(io::Error::other(
                     "it is a library, which must be named by its path",
@@ -51,7 +50,10 @@ impl Input {
             Ok(Self { content, metadata })
         };
         read().map_err(|error| {
-            report::error(format!("cannot read {name}: {}", crate::reason(&error)))
+            report::error(format!(
+                "cannot read {name}: {}",
+                drykiln_process::reason(&error)
+            ))
         })
     }
 

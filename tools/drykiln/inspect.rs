@@ -43,7 +43,7 @@ pub fn inspect(arguments: &Inspect) -> Result<(), Failure> {
 fn read_manifest(path: &Path, targets: &[String]) -> Result<Manifest, Failure> {
     let refuse =
         |reason: String| report::error(format!("cannot inspect {}: {reason}", path.display()));
-    let file = File::open(path).map_err(|error| refuse(crate::reason(&error)))?;
+    let file = File::open(path).map_err(|error| refuse(drykiln_process::reason(&error)))?;
     let mut manifest = Manifest::from_file(file).map_err(|error| refuse(error.to_string()))?;
     let held = target_names(&manifest);
     if let Some(absent) = targets

@@ -12,9 +12,10 @@ mod report;
 mod run;
 mod table;
 
-use std::{io, process::ExitCode, thread};
+use std::{process::ExitCode, thread};
 
 use clap::{CommandFactory, Parser};
+use drykiln_process::{internal_error, reason, supervise};
 
 use crate::{arguments::Command, report::Failure};
 
@@ -23,11 +24,12 @@ use crate::{arguments::Command, report::Failure};
 extern crate drykiln_serialize_to_cubin as _;
 
 fn main() -> ExitCode {
-    report::catch_internal_errors();
     let command = Command::parse();
+    drykiln_compiler::on_fatal_error(internal_error);
     drykiln_compiler::initialize();
     let worker = thread::Builder::new().stack_size(drykiln_compiler::STACK_BYTES);
-    let outcome = drykiln_bundle::enter_user_directory()
+    let outcome = supervise()
+        .and_then(|()| drykiln_bundle::enter_user_directory())
         .and_then(|()| worker.spawn(|| execute(command)))
         .map_err(|error| report::error(format!("cannot start: {}", reason(&error))));
     match outcome.map(thread::JoinHandle::join) {
@@ -46,13 +48,4 @@ fn execute(command: Command) -> Result<(), Failure> {
         Command::Doctor => doctor::doctor(),
         Command::Completions(script) => script.print(Command::command()).map_err(report::error),
     }
-}
-
-/// The system's reason, without its number.
-fn reason(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error")
-        .next()
-        .unwrap_or_default()
-        .to_owned()
 }

@@ -1,13 +1,12 @@
 //! Writes outputs whole or not at all.
 
 use std::{
-    fs,
     io::{self, Write},
     path::Path,
 };
 
 use drykiln_compiler::File;
-use drykiln_run::{Error, Staged};
+use drykiln_process::Staged;
 
 use crate::report::{self, Failure};
 
@@ -21,29 +20,13 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
 
 /// Adds files to a folder, which is made if need be. Its other files stay.
 pub fn write_folder(folder: &Path, files: &[File]) -> Result<(), Failure> {
-    // Innermost first, which is the order to take them away in.
-    let missing: Vec<_> = folder
-        .ancestors()
-        .take_while(|path| !path.exists())
-        .collect();
-    fill_folder(folder, files).map_err(|error| {
-        for made in missing {
-            let _ = fs::remove_dir(made);
-        }
-        report::error(error)
-    })
-}
-
-fn fill_folder(folder: &Path, files: &[File]) -> Result<(), Error> {
-    fs::create_dir_all(folder).map_err(|error| {
-        let (folder, reason) = (folder.display(), crate::reason(&error));
-        Error::new(format!("cannot make the folder {folder}: {reason}"))
-    })?;
     let mut staged = Staged::default();
+    staged.make_folder(folder).map_err(report::error)?;
     for File { name, bytes } in files {
-        staged.write(&folder.join(name), |file| file.write_all(bytes))?;
+        let written = staged.write(&folder.join(name), |file| file.write_all(bytes));
+        written.map_err(report::error)?;
     }
-    staged.commit()
+    staged.commit().map_err(report::error)
 }
 
 /// Writes to standard output. Unlike `print!`, it does not panic at a closed pipe.
@@ -55,7 +38,7 @@ pub fn print(text: &str) -> Result<(), Failure> {
     written.map_err(|error| {
         report::error(format!(
             "cannot write to standard output: {}",
-            crate::reason(&error)
+            drykiln_process::reason(&error)
         ))
     })
 }

@@ -3,7 +3,6 @@
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
-    panic, process,
 };
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -15,13 +14,6 @@ pub struct Failure(());
 
 /// A line may hold a whole tensor of weights. No more of it than this is worth showing.
 const LONGEST_LINE: usize = 4096;
-
-macro_rules! how_to_report {
-    () => {
-        "note: this is a bug in drykiln; to report it, give the command line and the input \
-         (`--dump-stages DIR` shows how far compiling came)\n"
-    };
-}
 
 pub fn error(message: impl Display) -> Failure {
     failure(&Diagnostic::unlocated(message.to_string()), None)
@@ -101,29 +93,4 @@ fn origin(position: &Position) -> Origin<'_> {
 /// Unlike `eprint!`, this does not panic at a closed pipe.
 pub fn write(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// Turns a panic, a fatal error in LLVM and a crash into a short message and exit status 1.
-pub fn catch_internal_errors() {
-    panic::set_hook(Box::new(|panic| {
-        let reason = panic.payload_as_str().unwrap_or("a panic");
-        let place = panic
-            .location()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        internal_error(&format!("{reason} (at {place})"));
-    }));
-    drykiln_compiler::on_fatal_error(internal_error);
-    drykiln_compiler::exit_on_crash(concat!(
-        "error: drykiln crashed, or ran out of memory\n",
-        how_to_report!()
-    ));
-}
-
-fn internal_error(reason: &str) -> ! {
-    write(&format!(
-        "error: internal error: {reason}\n{}",
-        how_to_report!()
-    ));
-    process::exit(1)
 }

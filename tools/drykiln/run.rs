@@ -59,10 +59,10 @@ fn execute(
             .map(|platform| platform.to_string())
             .collect(),
         compile: &mut |targets| {
-            let library = compiled.insert(Scratch::compile(source, targets, &arguments.compiler));
+            let library = compiled.insert(Nameless::compile(source, targets, &arguments.compiler));
             library
                 .as_ref()
-                .map(Scratch::path)
+                .map(Nameless::path)
                 .map_err(|_| Error::new("reported"))
         },
     });
@@ -71,9 +71,9 @@ fn execute(
 }
 
 /// A library in a file that has no name, so that not even a killed run leaves it behind.
-pub struct Scratch(File);
+pub struct Nameless(File);
 
-impl Scratch {
+impl Nameless {
     pub fn compile(
         source: &Source,
         targets: &[String],
@@ -91,7 +91,7 @@ impl Scratch {
         write().map_err(|error| {
             report::error(format!(
                 "cannot write a temporary file: {}",
-                crate::reason(&error)
+                drykiln_process::reason(&error)
             ))
         })
     }

@@ -15,14 +15,13 @@ use std::{
         fd::AsRawFd,
         unix::ffi::{OsStrExt, OsStringExt},
     },
-    panic,
     path::PathBuf,
     process::ExitCode,
     thread,
 };
 
 use drykiln_bridge_process as process;
-use drykiln_run::Staged;
+use drykiln_process::Staged;
 
 pub use process::set_variable;
 
@@ -32,9 +31,7 @@ const STACK_BYTES: usize = 256 << 20;
 /// Calls `driver` with the command line. It returns whether it succeeded.
 pub fn main(driver: impl FnOnce(&[CString]) -> bool + Send + 'static) -> ExitCode {
     process::prepare_process(STACK_BYTES);
-    drykiln_codegen::exit_on_crash("error: crashed, or ran out of memory\n");
     drykiln_codegen::on_fatal_error(|reason| fail(reason));
-    panic::set_hook(Box::new(|panic| fail(format!("internal error: {panic}"))));
     match run(driver) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
@@ -50,6 +47,7 @@ pub fn fail(reason: impl Display) -> ! {
 fn run(
     driver: impl FnOnce(&[CString]) -> bool + Send + 'static,
 ) -> Result<bool, Box<dyn std::error::Error>> {
+    drykiln_process::supervise()?;
     drykiln_bundle::enter_user_directory()?;
     let typed = c_strings(env::args_os().map(OsStringExt::into_vec))?;
     let mut arguments = process::expand_response_files(&typed);

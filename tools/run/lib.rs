@@ -9,7 +9,6 @@ mod compare;
 mod completions;
 mod npy;
 mod options;
-mod outputs;
 mod session;
 
 use std::{
@@ -21,7 +20,6 @@ use std::{
 pub use bench::bench;
 pub use completions::Completions;
 pub use options::{BenchOptions, Options};
-pub use outputs::Staged;
 
 use session::Session;
 
@@ -57,6 +55,12 @@ impl From<drykiln_runtime::Error> for Error {
     }
 }
 
+impl From<drykiln_process::WriteError> for Error {
+    fn from(error: drykiln_process::WriteError) -> Self {
+        Self(error.to_string())
+    }
+}
+
 type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Calls the entry once. Its results go to the `--output` files, or in brief to standard output.
@@ -74,8 +78,10 @@ pub fn run(options: &Options, source: Source<'_>) -> Result<()> {
 
 /// Unlike `println!`, this does not panic on a closed pipe.
 fn print(line: impl Display) -> Result<()> {
-    writeln!(io::stdout(), "{line}")
-        .map_err(|why| Error(format!("cannot write to standard output: {why}")))
+    writeln!(io::stdout(), "{line}").map_err(|why| {
+        let why = drykiln_process::reason(&why);
+        Error(format!("cannot write to standard output: {why}"))
+    })
 }
 
 /// A remark that cannot be written is not worth failing for.

@@ -46,8 +46,9 @@ enum Command {
 }
 
 fn execute(arguments: Arguments) -> Result<(), Error> {
-    drykiln_bundle::enter_user_directory()
-        .map_err(|why| Error::new(format!("cannot enter the working directory: {why}")))?;
+    drykiln_process::supervise()
+        .and_then(|()| drykiln_bundle::enter_user_directory())
+        .map_err(|why| Error::new(format!("cannot start: {why}")))?;
     match arguments.command {
         Some(Command::Bench { library, options }) => {
             drykiln_run::bench(&options, Source::Library(&library))
@@ -62,9 +63,7 @@ fn execute(arguments: Arguments) -> Result<(), Error> {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    // A panic has printed its message by now, and must not change the exit status.
-    let outcome = std::panic::catch_unwind(|| execute(arguments));
-    match outcome.unwrap_or_else(|_| Err(Error::new("internal error; please report it"))) {
+    match execute(arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: {error}");

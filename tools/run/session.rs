@@ -2,6 +2,7 @@
 //! from its results to files.
 
 use drykiln_manifest::{Element, Entry, Variant};
+use drykiln_process::{Staged, check_outputs, progress};
 use drykiln_runtime::{Context, DeviceKind, Layout, Library, Program, Settings, Tensor, Value};
 use drykiln_target::Target;
 
@@ -9,9 +10,7 @@ use crate::{
     Error, Options, Result, Source,
     array::Array,
     compare::{compare, default_tolerance},
-    npy,
-    outputs::{self, Staged},
-    remark,
+    npy, remark,
 };
 
 pub(crate) struct Session<'a> {
@@ -40,20 +39,33 @@ impl Loaded {
         let position = self.arguments.len();
         let value = self
             .program
-            .argument(entry, position, &array.layout, &array.data)?;
+            .argument(entry, position, &array.layout, &array.data);
+        let value = value.map_err(|error| self.explain(error))?;
         self.arguments.push(value);
         Ok(())
+    }
+
+    fn explain(&self, error: drykiln_runtime::Error) -> Error {
+        let is_simulated = self.program.context().kind() == DeviceKind::Sim;
+        match error {
+            drykiln_runtime::Error::OutOfMemory { .. } if is_simulated => Error::new(format!(
+                "{error}; DRYKILN_SIM_MEMORY sets the simulator's, which by default is \
+                 three quarters of the host's"
+            )),
+            other => other.into(),
+        }
     }
 }
 
 impl<'a> Session<'a> {
     pub fn open(options: &'a Options, source: Source<'_>) -> Result<Self> {
-        outputs::check(options.output.iter().chain(&options.profile))?;
+        check_outputs(options.output.iter().chain(&options.profile))?;
         let (library, context) = library_and_device(options, source)?;
         let name = options.entry.strip_prefix('@').unwrap_or(&options.entry);
         let (_, entry) = library.entry(name)?;
         check_counts(options, entry)?;
 
+        progress::now(format!("running @{name} on {}", context.description()));
         let load_reference = || {
             let cpu = Context::open(DeviceKind::Cpu, &Settings::default())?;
             Loaded::new(&library, &cpu, Some(Variant::CPU))
@@ -92,10 +104,9 @@ impl<'a> Session<'a> {
     }
 
     pub fn call(&self) -> Result<Vec<Tensor>> {
-        Ok(self
-            .subject
-            .program
-            .call(self.entry, &self.subject.arguments)?)
+        let Loaded { program, arguments } = &self.subject;
+        let results = program.call(self.entry, arguments);
+        results.map_err(|error| self.subject.explain(error))
     }
 
     /// Fetches the results, checks them if asked, and only then writes the files.
@@ -120,6 +131,7 @@ impl<'a> Session<'a> {
     }
 
     fn check(&self, results: &[Array], reference: &Loaded) -> Result<()> {
+        progress::now("checking the results on the cpu");
         let wanted = reference.program.call(self.entry, &reference.arguments);
         let wanted =
             wanted.map_err(|why| Error::new(format!("--check failed on the cpu: {why}")))?;

@@ -19,7 +19,7 @@ pub(crate) const LENGTH_FLAGS: &str = "drykiln.length_flags";
 
 /// Needs the module's kernels.
 pub(crate) fn describe_arguments<'c>(module: Operation<'c>) {
-    let writes = Writes::new(module);
+    let (writes, symbols) = (Writes::new(module), module.symbols());
     let is_constant = |memref: Value<'c>| {
         // The device would keep a copy of each slice.
         let is_whole = |op: &Operation| {
@@ -28,7 +28,7 @@ pub(crate) fn describe_arguments<'c>(module: Operation<'c>) {
         let earlier = |op: &Operation<'c>| is_whole(op).then(|| op.operand(0).defining_op())?;
         let source = std::iter::successors(memref.defining_op(), earlier).last();
         let name = source.and_then(|op| op.attribute("name")?.as_symbol());
-        let global = name.and_then(|name| module.lookup(name));
+        let global = name.and_then(|name| symbols.get(name));
         global.is_some_and(|op| {
             op.attribute("constant").is_some() && op.attribute("drykiln.resident").is_none()
         })

@@ -137,9 +137,12 @@ impl<'c> Library<'c> {
         }
         utilities::lower(&mut calls.glue, top)?;
         symbols::refuse_undefined(top, &calls.glue)?;
+        let functions = top.symbols();
         for (entry, symbol) in self.entries.iter().zip(&variant.host_functions) {
             let missing = || top.error(format!("`@{}` was lost in lowering", entry.name));
-            let function = top.lookup(&symbols::private_name(&entry.name));
+            let function = functions
+                .get(symbols::private_name(&entry.name).as_str())
+                .copied();
             entry::export(&mut calls, function.ok_or_else(missing)?, symbol)?;
         }
         calls.lower(top, &variant.kernels)?;

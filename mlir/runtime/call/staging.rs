@@ -10,7 +10,7 @@ use drykiln_manifest::{
 };
 
 use super::{
-    Call, array, broken_contract,
+    Call, array,
     places::{device_address, pointer},
     serve,
 };
@@ -192,9 +192,7 @@ pub(super) unsafe extern "C" fn launch_on_places(
     // SAFETY: see `serve`; `geometry` is readable, and `arguments` has two words for each parameter.
     unsafe {
         serve(call, |call| {
-            let kernel = call.variant.kernels.get(index as usize);
-            let kernel = kernel.ok_or_else(|| broken_contract("launched an unknown kernel"))?;
-            let count = kernel.parameters.len();
+            let count = call.parameter_count(index)?;
             let (arguments, lengths) = array(arguments, 2 * count).split_at(count);
             call.launch_on_places(index as usize, &*geometry, arguments, lengths)
         })

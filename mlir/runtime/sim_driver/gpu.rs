@@ -117,13 +117,10 @@ impl Gpu {
             return Err(Status::NoDevice);
         }
         let chip = env::var("DRYKILN_SIM_CHIP").unwrap_or_else(|_| "sm_80".into());
-        let mut options = Options {
+        let options = Options {
             sanitize: env::var_os("DRYKILN_SIM_SANITIZE").is_some_and(|value| value != "0"),
-            ..Options::default()
+            ..Options::from_environment()?
         };
-        if let Ok(bytes) = env::var("DRYKILN_SIM_MEMORY") {
-            options.memory_bytes = bytes.parse().map_err(|_| Status::InvalidValue)?;
-        }
         // A real chip runs the code that is for it alone.
         let target = format!("{chip}a").parse().or_else(|_| chip.parse());
         Ok(Self {
@@ -214,6 +211,10 @@ impl Gpu {
         self.modules.get(function.module)?;
         if launch.dynamic_shared_bytes > function.dynamic_shared_bytes {
             return Err(Status::InvalidValue);
+        }
+        if env::var_os("DRYKILN_SIM_LOST").is_some() {
+            self.fault = Some(Status::EccUncorrectable);
+            return Ok(());
         }
         let outcome = self.device.launch(&function.kernel, launch, arguments);
         let output = self.device.take_output();

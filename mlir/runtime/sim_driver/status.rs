@@ -36,6 +36,7 @@ statuses! {
     InvalidImage = 200: c"CUDA_ERROR_INVALID_IMAGE", c"the image is invalid",
     InvalidContext = 201: c"CUDA_ERROR_INVALID_CONTEXT", c"no valid context is current",
     NoBinaryForGpu = 209: c"CUDA_ERROR_NO_BINARY_FOR_GPU", c"the image has no code for this chip",
+    EccUncorrectable = 214: c"CUDA_ERROR_ECC_UNCORRECTABLE", c"the device's memory has failed",
     InvalidPtx = 218: c"CUDA_ERROR_INVALID_PTX", c"the PTX does not compile",
     InvalidHandle = 400: c"CUDA_ERROR_INVALID_HANDLE", c"invalid handle",
     NotFound = 500: c"CUDA_ERROR_NOT_FOUND", c"there is no such symbol",

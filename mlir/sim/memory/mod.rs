@@ -6,6 +6,7 @@
 //! above any pointer of the host's, which may lend the device its own memory.
 
 mod bytes;
+pub mod capacity;
 mod host;
 
 use std::{

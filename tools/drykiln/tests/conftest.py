@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,23 @@ func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
 """
 
 
+def listing():
+    """Every file under the test's folder, which is also $TMPDIR, and when it last changed."""
+
+    def state(path):
+        found = path.lstat()
+        return None if path.is_dir() else (found.st_ino, found.st_size, found.st_mtime_ns)
+
+    return {path: state(path) for path in Path().rglob("*")}
+
+
 class Drykiln:
+    program = PROGRAM
+
     def __call__(self, *arguments, status=0, **options):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.run(
-            [PROGRAM, *arguments], **streams | options, timeout=120, check=False
+            [self.program, *arguments], **streams | options, timeout=120, check=False
         )
         process.stdout = (process.stdout or b"").decode()
         process.stderr = (process.stderr or b"").decode()
@@ -30,10 +43,27 @@ class Drykiln:
         return process
 
     def error(self, *arguments, **options):
-        """What a command that must fail has to say."""
+        """What a command that must fail has to say. It must leave every file as it was."""
+        before = listing()
         process = self(*arguments, status=1, **options)
         assert process.stdout == ""
+        assert listing() == before
         return process.stderr
+
+    def signalled(self, number, is_ready, *arguments, stderr=subprocess.PIPE):
+        """As `error`, for a command that gets a signal once `is_ready()`."""
+        before = listing()
+        with subprocess.Popen([self.program, *arguments], stderr=stderr) as process:
+            try:
+                while process.poll() is None and not is_ready():
+                    time.sleep(0.01)
+                process.send_signal(number)
+                message = (process.communicate(timeout=120)[1] or b"").decode()
+            finally:
+                process.kill()
+        assert process.returncode == 1, message
+        assert listing() == before
+        return message
 
     def compile(self, text, *targets, output="out.so"):
         Path("in.mlir").write_text(text)
@@ -75,6 +105,9 @@ class Drykiln:
 @pytest.fixture
 def drykiln(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    # Mesa would keep files of its own there.
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path.parent))
     Path("add.mlir").write_text(ADD)
     return Drykiln()
 

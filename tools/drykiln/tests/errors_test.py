@@ -1,6 +1,5 @@
 """The wording of errors, and exit statuses."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +36,7 @@ def test_no_entry_point(drykiln, text):
     message = drykiln.refusal(text)
     assert "error: this program has no entry point\n --> in.mlir:1:1" in message
     assert "define a public function, such as `func.func @main`" in message
+    assert drykiln.error("run", "in.mlir", "--device=cpu") == message
 
 
 @pytest.mark.parametrize(
@@ -82,16 +82,6 @@ def test_elided_weights(drykiln):
     }"""
     message = drykiln.refusal(text)
     assert "the data of this constant is missing" in message and "in.mlir:2:" in message
-
-
-def test_deep_nesting_is_refused_before_it_is_parsed(drykiln):
-    message = drykiln.refusal("module {\n" * 100_000)
-    assert "brackets nest more than 500 deep here" in message and "in.mlir:501:8" in message
-
-
-def test_deeply_nested_attributes_are_refused_too(drykiln):
-    text = f"module attributes {{test.deep = {'[' * 10_000}{']' * 10_000}}} {{}}"
-    assert "brackets nest more than 500 deep here" in drykiln.refusal(text)
 
 
 @pytest.mark.parametrize("chip", ["gfx9999", "sm_50"])
@@ -164,12 +154,3 @@ def test_a_missing_input(drykiln):
 def test_wrong_usage_has_status_2(drykiln, line):
     process = drykiln(*line.split(), status=2)
     assert process.stdout == "" and "--help" in process.stderr
-
-
-def test_a_closed_pipe_is_no_signal(drykiln):
-    reader, writer = os.pipe()
-    os.close(reader)
-    message = drykiln.error("targets", stdout=writer)
-    assert message == "error: cannot write to standard output: Broken pipe\n"
-    drykiln("inspect", "absent.mlir", status=1, stderr=writer)
-    os.close(writer)

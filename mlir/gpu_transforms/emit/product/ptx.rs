@@ -52,11 +52,7 @@ pub fn mma(
     factors: [&[Expr]; 2],
     sums: &[Expr],
 ) -> Vec<Expr> {
-    let sum = if sums[0].ty().is_float() {
-        "f32"
-    } else {
-        "s32"
-    };
+    let sum = sum_type_name(sums);
     let mut next = 0;
     let [d, x, y] = [sums, factors[0], factors[1]].map(|registers| {
         next += registers.len();
@@ -94,10 +90,11 @@ pub fn step_depth(input: Input) -> i64 {
     }
 }
 
-pub fn sum_type_name(input: Input) -> &'static str {
-    match input {
-        Input::F16 | Input::BF16 => "f32",
-        Input::Signed8 | Input::Unsigned8 => "s32",
+pub fn sum_type_name(sums: &[Expr]) -> &'static str {
+    if sums[0].ty().is_float() {
+        "f32"
+    } else {
+        "s32"
     }
 }
 

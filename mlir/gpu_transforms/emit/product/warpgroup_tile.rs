@@ -308,7 +308,7 @@ impl Block<'_> {
         let [a, b] = operands
             .each_ref()
             .map(|operand| ptx::type_name(operand.input));
-        let (sum, columns) = (ptx::sum_type_name(operands[0].input), self.schedule.tile[1]);
+        let (sum, columns) = (ptx::sum_type_name(sums), self.schedule.tile[1]);
         let [left_transposed, right_transposed] =
             operands.each_ref().map(|o| u8::from(!o.along_depth));
         let depth = ptx::step_depth(operands[0].input);

@@ -1,15 +1,24 @@
 //! Writes a command's files all together, or leaves them all as they were.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, File},
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use tempfile::NamedTempFile;
+use crate::{Scratch, reason};
 
-use crate::{Error, Result};
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("cannot write {}: {}", .0.display(), reason(.1))]
+    File(PathBuf, io::Error),
+    #[error("cannot make the folder {}: {}", .0.display(), reason(.1))]
+    Folder(PathBuf, io::Error),
+    #[error("{}: named for more than one output", .0.display())]
+    NamedTwice(PathBuf),
+}
+
+type Result<T> = std::result::Result<T, WriteError>;
 
 enum Destination {
     /// A regular file, new or old, with links resolved. It is replaced by a rename.
@@ -34,17 +43,17 @@ impl Destination {
     }
 }
 
-fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |why| Error::new(format!("cannot write {}: {why}", path.display()))
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> WriteError {
+    |why| WriteError::File(path.to_owned(), why)
 }
 
 /// Finds what would stop the files from being written, before a long run is spent on them.
-pub(crate) fn check<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+pub fn check_outputs<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     let mut files = Vec::new();
     for path in paths {
         if let Destination::File(file) = Destination::of(path).map_err(unwritable(path))? {
             if files.contains(&file) {
-                return Err(Error::about(path, "named for more than one output"));
+                return Err(WriteError::NamedTwice(path.clone()));
             }
             temporary_beside(&file).map_err(unwritable(path))?;
             files.push(file);
@@ -53,24 +62,38 @@ pub(crate) fn check<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> 
     Ok(())
 }
 
-fn temporary_beside(file: &Path) -> io::Result<NamedTempFile> {
-    let temporary = tempfile::Builder::new()
-        .prefix(".drykiln-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(file.parent().unwrap_or(file))
-        // The error would name the temporary file, which the user has never heard of.
-        .map_err(|error| error.kind())?;
+fn temporary_beside(file: &Path) -> io::Result<(Scratch, File)> {
+    // The error would name the temporary file, which the user has never heard of.
+    let (scratch, opened) =
+        Scratch::file_in(file.parent().unwrap_or(file)).map_err(|error| error.kind())?;
     if let Ok(old) = fs::metadata(file) {
-        temporary.as_file().set_permissions(old.permissions())?;
+        opened.set_permissions(old.permissions())?;
     }
-    Ok(temporary)
+    Ok((scratch, opened))
 }
 
 /// Files that are written but not yet in place. Dropping them removes them.
 #[derive(Default)]
-pub struct Staged(Vec<(NamedTempFile, PathBuf)>);
+pub struct Staged {
+    files: Vec<(Scratch, PathBuf)>,
+    /// Innermost first, and after the files, which is the order to remove them in.
+    folders: Vec<Scratch>,
+}
 
 impl Staged {
+    /// Makes what is missing of a folder.
+    pub fn make_folder(&mut self, folder: &Path) -> Result<()> {
+        let named = folder.ancestors().filter(|path| *path != Path::new(""));
+        for path in named.collect::<Vec<_>>().into_iter().rev() {
+            match Scratch::empty_folder(path) {
+                Ok(made) => self.folders.insert(0, made),
+                Err(_) if path.is_dir() => {}
+                Err(why) => return Err(WriteError::Folder(folder.to_owned(), why)),
+            }
+        }
+        Ok(())
+    }
+
     pub fn write(
         &mut self,
         path: &Path,
@@ -79,9 +102,9 @@ impl Staged {
         let stage = || match Destination::of(path)? {
             Destination::Stream => contents(&mut File::options().write(true).open(path)?),
             Destination::File(file) => {
-                let mut temporary = temporary_beside(&file)?;
-                contents(temporary.as_file_mut())?;
-                self.0.push((temporary, file));
+                let (scratch, mut opened) = temporary_beside(&file)?;
+                contents(&mut opened)?;
+                self.files.push((scratch, file));
                 Ok(())
             }
         };
@@ -89,16 +112,19 @@ impl Staged {
     }
 
     pub fn commit(self) -> Result<()> {
-        for (temporary, file) in self.0 {
-            let moved = temporary.persist(&file);
-            moved.map_err(|failure| unwritable(&file)(failure.error))?;
-        }
-        Ok(())
+        let files = self.files.iter().map(|(scratch, _)| scratch);
+        Scratch::keep(files.rev().chain(&self.folders), || {
+            self.files.iter().try_for_each(|(scratch, file)| {
+                fs::rename(scratch.path(), file).map_err(unwritable(file))
+            })
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::{fs::Permissions, os::unix::fs::PermissionsExt};
+
     use super::*;
 
     #[test]
@@ -122,7 +148,7 @@ mod tests {
         fs::write(&file, "before").unwrap();
         fs::set_permissions(&file, Permissions::from_mode(0o640)).unwrap();
         std::os::unix::fs::symlink(&file, &link).unwrap();
-        assert!(check([&file, &link].into_iter()).is_err());
+        assert!(check_outputs([&file, &link].into_iter()).is_err());
 
         let mut staged = Staged::default();
         staged

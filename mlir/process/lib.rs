@@ -1,0 +1,21 @@
+//! What each of drykiln's programs owes its user, however it ends: outputs that are whole or
+//! absent, no litter, a last word, and signs of life meanwhile.
+//!
+//! This crate must not know of MLIR, of LLVM or of the runtime. The runtime must not use it, since
+//! the signals of a process that embeds the runtime are not ours.
+
+mod ending;
+mod outputs;
+pub mod progress;
+mod scratch;
+
+pub use ending::{internal_error, supervise};
+pub use outputs::{Staged, WriteError, check_outputs};
+pub use scratch::{Scratch, output_of};
+
+/// The system's reason, without its number.
+pub fn reason(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    let words = text.split(" (os error").next();
+    words.unwrap_or_default().to_owned()
+}
