@@ -8,6 +8,7 @@ import pytest
 
 from tests.conformance import bundled
 from tools.bench import chart
+from tools.bench.many_kernels import FORMS
 from tools.bench.table import Column, Table, ratio
 from tools.bench.usage import NoFigure, measure
 from tools.bench.workload import Workload, choose
@@ -94,3 +95,9 @@ def test_the_charts_show_the_tables_in_the_docs():
     drawn = chart.charts(bundled.ROOT / "docs/benchmarks.md")
     assert len(drawn) >= 3
     assert [path.name for path, text in drawn.items() if path.read_text() != text] == []
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_has_as_many_kernels_as_it_is_asked_for(form):
+    table = python("tools.bench.main", "scale", form, "--kernels=20")
+    assert len(first_row(table, f"{form}, sm_80")) == 6

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 import os
 import statistics
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from tests.conformance import bundled
 from third_party.pip import wheels
 from tools.bench.iree import Iree
+from tools.bench.many_kernels import FORMS
 from tools.bench.ours import CHECKED, LAVAPIPE, UNCHECKED, Drykiln
 from tools.bench.table import Column, Figure, Table, attempt, ratio
 from tools.bench.usage import Usage
@@ -115,7 +117,31 @@ def counters(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     return [Table(columns, {name: row(each) for name, each in workloads(args)})]
 
 
-PARTS = {"run": run_time, "compile": compile_time, "sim": simulator, "counters": counters}
+def scaling(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
+    few, many = args.kernels // 10, args.kernels
+
+    def library(form: str, target: str, count: int) -> Figures:
+        print(f"measuring {count} {form} for {target}", file=sys.stderr)
+        return time_and_memory(lambda: ours.compile_kernels(FORMS[form](count), target, count))
+
+    columns = []
+    for unit, scale in (("s", 1), ("MB", MB)):
+        columns += [Column(f"{count:,} ({unit})", scale) for count in (few, many)]
+        columns.append(Column(f"{many:,} / {few:,}"))
+    table = Table(columns)
+    for form, target in itertools.product(args.workloads or FORMS, args.target or ["sm_80"]):
+        pairs = zip(library(form, target, few), library(form, target, many), strict=True)
+        table.rows[f"{form}, {target}"] = [x for a, b in pairs for x in (a, b, ratio(b, a))]
+    return [table]
+
+
+PARTS = {
+    "run": run_time,
+    "compile": compile_time,
+    "sim": simulator,
+    "counters": counters,
+    "scale": scaling,
+}
 
 
 def new_size(text: str) -> tuple[str, int]:
@@ -133,6 +159,8 @@ def main() -> None:
     add("--cap", type=float, default=180, help="seconds for one compilation or call")
     add("--variant", default="full", help="which sizes: full, odd or aligned")
     add("--resize", type=new_size, action="append", default=[], metavar="NAME=SIZE")
+    add("--kernels", type=int, default=3000, help="scale: how many, beside a tenth of that")
+    add("--target", action="append", help="scale: by default sm_80")
     args = parser.parse_intermixed_args()
 
     os.environ.update(bundled.lavapipe())

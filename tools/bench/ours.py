@@ -1,11 +1,12 @@
 """drykiln, measured through its command line."""
 
 import json
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.bench.usage import Usage, measure
+from tools.bench.usage import NoFigure, Usage, measure
 from tools.bench.workload import Workload
 
 _TARGETS = {"ptx": "sm_80", "cubin": "sm_80", "hsaco": "gfx942", "spirv": "vulkan"}
@@ -30,6 +31,18 @@ class Drykiln:
         options = ("--target", _TARGETS[kind], "--emit", kind)
         command = (self.program, "compile", workload.source, *options)
         return measure(*command, "-o", workload.folder / kind, cap=self.cap)
+
+    def compile_kernels(self, text: str, target: str, count: int) -> tuple[float, int]:
+        """The seconds and the peak bytes that a library of `count` kernels takes."""
+        with tempfile.TemporaryDirectory() as folder:
+            source, library = Path(folder, "in.mlir"), Path(folder, "out.so")
+            source.write_text(text)
+            command = ("compile", source, "--target", target, "-o", library)
+            usage = measure(self.program, *command, cap=self.cap)
+            report = measure(self.program, "inspect", library, "--json", cap=self.cap)
+        if (found := len(json.loads(report.output)["kernels"])) != count:
+            raise NoFigure(f"{found} kernels, not {count}")
+        return usage.seconds, usage.peak_bytes
 
     def time(self, workload: Workload, options: tuple[str, ...]) -> tuple[float, int]:
         """The seconds of a warm call, and the peak bytes of a run that makes one call."""
