@@ -31,7 +31,7 @@ class Device:
 
 
 # The layer prints to standard output, which a run must leave empty.
-_VALIDATED = {
+VALIDATED = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
     "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",
@@ -40,10 +40,10 @@ _VALIDATED = {
 
 DEVICES = {
     "cpu": Device("cpu", None),
-    "lavapipe": Device("vulkan", "lavapipe", _VALIDATED),
-    "vulkan": Device("vulkan", "vulkan", _VALIDATED),
-    "vulkan-minimal": Device("vulkan", "vulkan-minimal", _VALIDATED),
-    "vulkan-matrix8": Device("vulkan", "vulkan-matrix8", _VALIDATED),
+    "lavapipe": Device("vulkan", "lavapipe", VALIDATED),
+    "vulkan": Device("vulkan", "vulkan", VALIDATED),
+    "vulkan-minimal": Device("vulkan", "vulkan-minimal", VALIDATED),
+    "vulkan-matrix8": Device("vulkan", "vulkan-matrix8", VALIDATED),
     "turing": Device("sim", "sm_75"),
     "sim": Device("sim", "sm_80"),
     "hopper": Device("sim", "sm_90a"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.conformance import bundled, suite
 from tests.conformance.check import Checker
-from tests.conformance.devices import Failure, execute
+from tests.conformance.devices import VALIDATED, Failure, execute
 from tests.conformance.main import checkers
 from tests.random_programs import screen
 from tests.random_programs.generate import generate
@@ -34,10 +34,17 @@ def shrink(seed: int, checker: Checker) -> Program:
 def suspects(args: argparse.Namespace, seeds: range) -> dict[str, list[int]]:
     """For each device, the seeds that do not pass in batches."""
 
+    # Which libraries a process finds is settled as it starts.
+    settings = (checker.device.environment.items() for checker in checkers(args).values())
+    environment = {
+        name: value for each in settings for name, value in each if name not in VALIDATED
+    }
+
     def passes(start: int) -> list[str]:
         count = min(args.batch, seeds.stop - start)
         options = [*sys.argv[1:], f"--first={start}", f"--count={count}"]
-        process = execute(sys.executable, "-m", screen.__name__, *options, timeout=3600)
+        command = (sys.executable, "-m", screen.__name__, *options)
+        process = execute(*command, environment=environment, timeout=3600)
         print(process.stderr, end="", file=sys.stderr)
         return process.stdout.splitlines()
 

@@ -1,6 +1,7 @@
-"""Calls a compiled library in this process, through drykiln_runtime.h."""
+"""Compiles a program, and calls it in this process through drykiln_runtime.h."""
 
 import ctypes
+import tempfile
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tests.conformance.devices import Failure
+from tests.conformance.check import Checker
+from tests.conformance.devices import Failure, succeed
 from tests.conformance.elements import Array, Type, storage
 
 _ELEMENTS = {"i1": 1, "i8": 2, "i16": 3, "i32": 4, "i64": 5}
@@ -25,13 +27,18 @@ class _Array(ctypes.Structure):
 
 
 class Library:
-    def __init__(self, runtime: Path, path: Path, device: str) -> None:
+    def __init__(self, text: str, checker: Checker, runtime: Path) -> None:
         self._c = c = ctypes.CDLL(runtime)
         c.drykiln_open.restype = c.drykiln_call.restype = c_void_p
         c.drykiln_error_message.restype = c_char_p
         c.drykiln_result.restype = POINTER(_Array)
         self._handle = c_void_p()
-        self._check(c.drykiln_open(bytes(path), device.encode(), byref(self._handle)))
+        with tempfile.TemporaryDirectory() as folder:
+            source, path = Path(folder, "programs.mlir"), Path(folder, "programs.so")
+            source.write_text(text)
+            target, device = checker.device.target or "cpu", checker.device.option.encode()
+            succeed(checker.drykiln, "compile", source, "--target", target, "-o", path)
+            self._check(c.drykiln_open(bytes(path), device, byref(self._handle)))
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +49,7 @@ class Library:
     def call(
         self, entry: str, arguments: Sequence[tuple[Type, Array]], results: Sequence[Type]
     ) -> list[Array]:
-        """The results, which must have exactly these types."""
+        """The results as they are stored, which must have exactly these types."""
         stored = [type_.encode(values) for type_, values in arguments]
         arrays = (_Array * len(stored))()
         for i, ((type_, _), data) in enumerate(zip(arguments, stored, strict=True)):
@@ -67,5 +74,6 @@ def _copy(array: Any, type_: Type) -> Array:
     shape = tuple(array.shape[: array.rank])
     if (array.element, shape) != (_ELEMENTS[type_.element], type_.shape):
         raise Failure(f"a result has element {array.element} and shape {shape}, and is no {type_}")
-    data = ctypes.string_at(array.data, type_.bytes)
-    return type_.decode(np.frombuffer(data, storage(type_.element)).reshape(shape))
+    data = bytearray(type_.bytes)
+    ctypes.memmove((ctypes.c_char * len(data)).from_buffer(data), array.data, len(data))
+    return np.frombuffer(data, storage(type_.element)).reshape(shape)

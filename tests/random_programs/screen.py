@@ -5,9 +5,7 @@ that a crash costs only that batch.
 """
 
 import argparse
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from tests.conformance import bundled
 from tests.conformance.case import Case
 from tests.conformance.check import Checker
 from tests.conformance.compare import mismatch
-from tests.conformance.devices import Failure, succeed
+from tests.conformance.devices import Failure
 from tests.conformance.main import add_options, checkers
 from tests.random_programs.generate import generate
 from tests.random_programs.runtime import Library
@@ -38,17 +36,13 @@ class Trial:
         except Failure:
             return False
         compared = zip(results, self.expected, self.results, strict=True)
-        return not any(mismatch(got, want, type_.element, 0) for got, want, type_ in compared)
+        return not any(mismatch(t.decode(got), want, t.element, 0) for got, want, t in compared)
 
 
 def passing(trials: dict[int, Trial], checker: Checker, runtime: Path) -> Iterator[int]:
-    with tempfile.TemporaryDirectory() as folder:
-        source, path = Path(folder, "batch.mlir"), Path(folder, "batch.so")
-        source.write_text("".join(trial.text for trial in trials.values()))
-        target = checker.device.target or "cpu"
-        succeed(checker.drykiln, "compile", source, "--target", target, "-o", path)
-        with Library(runtime, path, checker.device.option) as library:
-            yield from (seed for seed, trial in trials.items() if trial.passes(library))
+    text = "".join(trial.text for trial in trials.values())
+    with Library(text, checker, runtime) as library:
+        yield from (seed for seed, trial in trials.items() if trial.passes(library))
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -63,7 +57,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def main() -> None:
     args, _ = parser(__doc__).parse_known_args()
-    os.environ.update(bundled.lavapipe())
+
     seeds = range(args.first, args.first + args.count)
     trials = {seed: Trial(generate(seed).as_case(seed), args.seed) for seed in seeds}
     for device, checker in checkers(args).items():

@@ -1,0 +1,162 @@
+"""Random programs whose i8 arguments are spread over one tensor of more than 2^31 elements.
+
+Slices become index arithmetic, so each kind of kernel computes such offsets itself, and still has
+little to do. With --whole, kernels also read and write every element of such a tensor.
+"""
+
+import itertools
+import math
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tests.conformance import template
+from tests.conformance.check import Checker
+from tests.conformance.compare import mismatch
+from tests.conformance.elements import Array, Type
+from tests.conformance.main import checkers
+from tests.random_programs import screen
+from tests.random_programs.generate import generate
+from tests.random_programs.graph import tensor_type
+from tests.random_programs.runtime import Library
+from tests.random_programs.screen import Trial
+from tests.random_programs.step import listed
+
+ROWS, COLUMNS = 1039, 2**21 + 48
+FAR = Type((ROWS, COLUMNS), "i8")
+Arguments = list[tuple[Type, Array]]
+
+
+def _fits(type_: Type) -> bool:
+    return type_.element == "i8" and type_.bytes > 0 and 1 < (type_.shape or (0,))[0] <= ROWS
+
+
+def _trials(first: int, seed: int) -> Iterator[Trial]:
+    for number in itertools.count(first):
+        program = generate(number)
+        values = [value for value in program.values() if not value.code]
+        if any(_fits(Type(value.extents, value.element)) for value in values):
+            yield Trial(program.as_case(number), seed)
+
+
+class Caller:
+    """One function that calls each program, so that the large tensor is uploaded once."""
+
+    def __init__(self, far_type: str) -> None:
+        self.far, self.far_type = np.zeros(FAR.shape, np.int8), far_type
+        self.arguments: Arguments = [(FAR, self.far)]
+        self.parameters = [f"%far: {far_type}"]
+        self.lines: list[str] = []
+        self.results: dict[str, str] = {}
+        self.column = 0
+
+    def emit(self, op: str) -> str:
+        self.lines.append(f"%{len(self.lines)} = {op}")
+        return f"%{len(self.lines) - 1}"
+
+    def operand(self, declared: str, type_: Type, values: Array) -> str:
+        if not _fits(type_):
+            self.arguments.append((type_, values))
+            self.parameters.append(f"%a{len(self.arguments)}: {declared}")
+            return f"%a{len(self.arguments)}"
+        rows, width = type_.shape[0], math.prod(type_.shape[1:])
+        stride = (ROWS - 1) // (rows - 1)
+        top, left = (ROWS - 1) - (rows - 1) * stride, self.column
+        self.column += -(-width // 16) * 16
+        self.far[top::stride, left : left + width] = values.reshape(rows, width)
+
+        flat, shaped = tensor_type((rows, width), "i8"), tensor_type(type_.shape, "i8")
+        box = f"[{top}, {left}] [{rows}, {width}] [{stride}, 1]"
+        piece = self.emit(f"tensor.extract_slice %far{box} : {self.far_type} to {flat}")
+        sizes = f"tensor<{len(type_.shape)}xi64>"
+        shape = self.emit(f"arith.constant dense<{list(type_.shape)}> : {sizes}")
+        piece = self.emit(f"tensor.reshape {piece}({shape}) : ({flat}, {sizes}) -> {shaped}")
+        return self.emit(f"tensor.cast {piece} : {shaped} to {declared}")
+
+    def call(self, trial: Trial) -> None:
+        main = re.search(r"func.func @\w+\((.*?)\) -> \((.*?)\)", trial.text)
+        assert main
+        declared = [type_ for _, type_ in template.ARGUMENT.findall(main[1])]
+        operands = [self.operand(d, *a) for d, a in zip(declared, trial.arguments, strict=True)]
+        results = main[2].split(", ")
+        signature = f"({listed(declared)}) -> ({main[2]})"
+        call = f"call @{trial.entry}({listed(operands)}) : {signature}"
+        self.lines.append(f"%{trial.entry}:{len(results)} = {call}")
+        self.results |= {f"%{trial.entry}#{n}": type_ for n, type_ in enumerate(results)}
+
+    def __str__(self) -> str:
+        types = listed(self.results.values())
+        body = "\n".join([*self.lines, f"return {listed(self.results)} : {types}"])
+        return f"func.func @main({listed(self.parameters)}) -> ({types}) {{\n{body}\n}}\n"
+
+
+def _run(
+    text: str, arguments: Arguments, results: Sequence[Type], checker: Checker, runtime: Path
+) -> list[Array]:
+    with Library(text, checker, runtime) as library:
+        return library.call("main", arguments, results)
+
+
+def spread(trials: list[Trial], far_type: str, checker: Checker, runtime: Path) -> Iterator[str]:
+    """What is wrong with any result."""
+    caller = Caller(far_type)
+    for trial in trials:
+        caller.call(trial)
+    callees = (trial.text.replace("func.func", "func.func private") for trial in trials)
+    wanted = [(t.entry, *pair) for t in trials for pair in zip(t.results, t.expected, strict=True)]
+    types = [type_ for _, type_, _ in wanted]
+    found = _run("".join([*callees, str(caller)]), caller.arguments, types, checker, runtime)
+    for got, (entry, type_, want) in zip(found, wanted, strict=True):
+        if problem := mismatch(type_.decode(got), want, type_.element, 0):
+            yield f"{entry}: {problem}"
+
+
+def whole(far_type: str, checker: Checker, runtime: Path) -> Iterator[str]:
+    """An elementwise op, a transpose, and sums along each axis and along both."""
+    x = np.random.default_rng(checker.seed).integers(-128, 128, FAR.shape, np.int8)
+    tasks = {f"arith.muli %x, %x : {far_type}": (far_type, lambda: x * x)}
+    turned = tensor_type(x.T.shape, "i8")
+    operands = f"ins(%x : {far_type}) outs(%zero : {{}})"
+    tasks[f"linalg.transpose {operands.format(turned)} permutation = [1, 0]"] = (
+        turned,
+        x.transpose,
+    )
+    for axes in ((0,), (1,), (0, 1)):
+        sums = x.sum(axes, np.int8)
+        type_ = tensor_type(sums.shape, "i8")
+        op = f"linalg.reduce {{ arith.addi }} {operands.format(type_)} dimensions = {list(axes)}"
+        tasks[op] = (type_, sums.copy)
+    for op, (type_, reference) in tasks.items():
+        zero = "" if "?" in type_ else f"%zero = arith.constant dense<0> : {type_}"
+        text = (
+            f"func.func @main(%x: {far_type}) -> {type_} {{ {zero} %y = {op} return %y : {type_} }}"
+        )
+        want = reference()
+        [got] = _run(text, [(FAR, x)], [Type(want.shape, "i8")], checker, runtime)
+        if not np.array_equal(got, want):
+            yield f"{op}: wrong"
+
+
+def main() -> int:
+    parser = screen.parser(__doc__)
+    parser.add_argument("--dynamic", action="store_true", help="the large tensor's sizes are")
+    parser.add_argument("--whole", action="store_true", help="takes minutes, and 16 GB")
+    args = parser.parse_args()
+
+    far_type = tensor_type("??" if args.dynamic else FAR.shape, "i8")
+    trials = list(itertools.islice(_trials(args.first, args.seed), args.count))
+    status = 0
+    for device, checker in checkers(args).items():
+        problems = list(spread(trials, far_type, checker, args.runtime))
+        if args.whole:
+            problems += whole(far_type, checker, args.runtime)
+        print(f"{device}: {len(trials)} programs, {len(problems)} wrong", *problems, sep="\n")
+        status |= bool(problems)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
