@@ -12,7 +12,8 @@ use crate::Source;
 pub const GIB: u64 = 1 << 30;
 pub const FILE_BYTES: u64 = 32 * GIB;
 const CONSTANT_BYTES: u64 = 16 * GIB;
-/// Of brackets and of regions. MLIR's parser, verifier and printer all recurse.
+/// Of brackets, regions and calls. MLIR recurses over the first two, and takes cubic time to inline
+/// the last.
 pub const NESTING: usize = 500;
 /// Through aliases. A location may hold a frame for each call of a deep Python stack.
 const ATTRIBUTE_NESTING: usize = 2_000;
@@ -90,6 +91,8 @@ struct Size {
     /// Ops that become a kernel, unless they are fused with another.
     kernels: u64,
     ops: u64,
+    /// The longest chain of calls.
+    calls: u64,
 }
 
 impl Size {
@@ -97,6 +100,7 @@ impl Size {
         Self {
             kernels: self.kernels.saturating_add(other.kernels),
             ops: self.ops.saturating_add(other.ops),
+            calls: self.calls.max(other.calls),
         }
     }
 }
@@ -118,6 +122,10 @@ pub fn check_size(module: &Module<'_>) -> Result<()> {
     while let Some((name, are_callees_done)) = pending.pop() {
         if are_callees_done {
             let called = callees(symbols[name]).into_iter().map(|name| sizes[name]);
+            let called = called.map(|size| Size {
+                calls: size.calls + 1,
+                ..size
+            });
             sizes.insert(name, called.fold(own_size(symbols[name]), Size::plus));
         } else if !sizes.contains_key(name) {
             sizes.insert(name, Size::default());
@@ -131,14 +139,18 @@ pub fn check_size(module: &Module<'_>) -> Result<()> {
     for op in top.children().filter(is_kept) {
         total = total.plus(op.symbol_name().map(|name| sizes[name]).unwrap_or_default());
         let counts = [
-            (total.kernels, KERNELS, "kernels before fusion"),
-            (total.ops, OPS, "ops"),
+            (
+                total.kernels,
+                KERNELS,
+                "kernels, after inlining and before fusion",
+            ),
+            (total.ops, OPS, "ops after inlining"),
+            (total.calls, NESTING as u64, "nested calls"),
         ];
         if let Some((_, limit, what)) = counts.iter().find(|(count, limit, _)| count > limit) {
             return Err(op
                 .error(format!(
-                    "with its calls inlined, the program has more than {limit} {what}, \
-                     which is the limit"
+                    "the program has more than {limit} {what}, which is the limit"
                 ))
                 .with_help("split it into several, or repeat work with a loop"));
         }
@@ -156,7 +168,11 @@ fn own_size(function: Operation<'_>) -> Size {
         }
     }
     let ops = function.walk().len() as u64;
-    Size { kernels, ops }
+    Size {
+        kernels,
+        ops,
+        calls: 0,
+    }
 }
 
 fn may_become_kernel(op: Operation<'_>) -> bool {

@@ -260,13 +260,6 @@ impl<'c> Operation<'c> {
         crate::Builder::before(other).insert(self);
     }
 
-    #[track_caller]
-    pub fn move_after(self, other: Self) {
-        if other.next() != Some(self) {
-            crate::Builder::after(other).insert(self);
-        }
-    }
-
     pub fn move_to_end(self, block: Block<'c>) {
         crate::Builder::at_end(block, self.location()).insert(self);
     }

@@ -10,7 +10,7 @@ pub mod progress;
 mod scratch;
 
 pub use ending::{internal_error, supervise};
-pub use outputs::{Staged, WriteError, check_outputs};
+pub use outputs::{Staged, WriteError, check_outputs, refuse_overwriting};
 pub use scratch::{Scratch, output_of};
 
 /// The system's reason, without its number.

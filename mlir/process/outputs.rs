@@ -1,8 +1,9 @@
 //! Writes a command's files all together, or leaves them all as they were.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io::{self, Write},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -16,6 +17,8 @@ pub enum WriteError {
     Folder(PathBuf, io::Error),
     #[error("{}: named for more than one output", .0.display())]
     NamedTwice(PathBuf),
+    #[error("the output {} is the input; choose another name", .0.display())]
+    IsInput(PathBuf),
 }
 
 type Result<T> = std::result::Result<T, WriteError>;
@@ -60,6 +63,16 @@ pub fn check_outputs<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Refuses an output that is the file `input`, under whatever name.
+pub fn refuse_overwriting(input: &Metadata, output: &Path) -> Result<()> {
+    let identity = |metadata: &Metadata| (metadata.dev(), metadata.ino());
+    let is_same = fs::metadata(output).is_ok_and(|other| identity(&other) == identity(input));
+    match is_same && input.is_file() {
+        true => Err(WriteError::IsInput(output.to_owned())),
+        false => Ok(()),
+    }
 }
 
 fn temporary_beside(file: &Path) -> io::Result<(Scratch, File)> {

@@ -1,9 +1,9 @@
 //! Reads the program or library that a command is about.
 
 use std::{
-    fs::{self, File, Metadata},
+    fs::{File, Metadata},
     io::{self, Read},
-    os::{fd::AsFd, unix::fs::MetadataExt},
+    os::fd::AsFd,
     path::{Path, PathBuf},
 };
 
@@ -57,17 +57,7 @@ impl Input {
         })
     }
 
-    /// Refuses an output that is this input, under whatever name.
     pub fn refuse_as_output(&self, output: &Path) -> Result<(), Failure> {
-        let identity = |metadata: &Metadata| (metadata.dev(), metadata.ino());
-        let same =
-            fs::metadata(output).is_ok_and(|other| identity(&other) == identity(&self.metadata));
-        if same && self.metadata.is_file() {
-            return Err(report::error(format!(
-                "the output {} is the input; choose another name",
-                output.display()
-            )));
-        }
-        Ok(())
+        drykiln_process::refuse_overwriting(&self.metadata, output).map_err(report::error)
     }
 }

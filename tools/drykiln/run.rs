@@ -41,8 +41,6 @@ fn execute(
     command: impl FnOnce(drykiln_run::Source<'_>) -> Result<(), Error>,
 ) -> Result<(), Failure> {
     let input = Input::read(&arguments.program)?;
-    let mut outputs = options.output.iter().chain(&options.profile);
-    outputs.try_for_each(|path| input.refuse_as_output(path))?;
     let source = match &input.content {
         Content::Library(path) => {
             let outcome = command(drykiln_run::Source::Library(path));
@@ -50,6 +48,7 @@ fn execute(
         }
         Content::Program(source) => source,
     };
+    (options.outputs()).try_for_each(|path| input.refuse_as_output(path))?;
     // A target that this build lacks is the error to give, whatever devices there are.
     platforms(options.target.as_slice())?;
 

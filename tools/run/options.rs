@@ -60,6 +60,13 @@ pub struct Options {
     pub no_sanitize: bool,
 }
 
+impl Options {
+    /// Every file that a run writes.
+    pub fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.output.iter().chain(&self.profile)
+    }
+}
+
 #[derive(Args, Clone, Debug)]
 pub struct BenchOptions {
     #[command(flatten)]

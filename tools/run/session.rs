@@ -2,7 +2,7 @@
 //! from its results to files.
 
 use drykiln_manifest::{Element, Entry, Variant};
-use drykiln_process::{Staged, check_outputs, progress};
+use drykiln_process::{Staged, check_outputs, progress, refuse_overwriting};
 use drykiln_runtime::{Context, DeviceKind, Layout, Library, Program, Settings, Tensor, Value};
 use drykiln_target::Target;
 
@@ -59,7 +59,12 @@ impl Loaded {
 
 impl<'a> Session<'a> {
     pub fn open(options: &'a Options, source: Source<'_>) -> Result<Self> {
-        check_outputs(options.output.iter().chain(&options.profile))?;
+        check_outputs(options.outputs())?;
+        if let Source::Library(path) = source
+            && let Ok(library) = path.metadata()
+        {
+            (options.outputs()).try_for_each(|output| refuse_overwriting(&library, output))?;
+        }
         let (library, context) = library_and_device(options, source)?;
         let name = options.entry.strip_prefix('@').unwrap_or(&options.entry);
         let (_, entry) = library.entry(name)?;

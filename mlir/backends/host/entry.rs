@@ -17,6 +17,9 @@ pub(crate) fn export<'c>(
     symbol: &str,
 ) -> Result<()> {
     let (context, location) = (function.context(), function.location());
+    // LLVM takes quadratic time over a call with many arguments and results.
+    function.remove_attribute("no_inline");
+    function.set_attribute("always_inline", Attribute::unit(context));
     let beside = Builder::before(function);
     let body_name = format!("{symbol}.body");
     let body_type = Type::function(context, &[], &[]);

@@ -144,13 +144,6 @@ impl Index {
         }
     }
 
-    pub fn as_var(&self) -> Option<&Var> {
-        match &self.as_atom()?.kind {
-            AtomKind::Var(var) => Some(var),
-            _ => None,
-        }
-    }
-
     pub fn as_constant(&self) -> Option<i64> {
         let is_constant = self.atoms().next().is_none();
         is_constant.then(|| self.constant_term())

@@ -136,6 +136,12 @@ def test_op_count(drykiln):
     assert "has more than 10000000 ops" in refusal(drykiln, doubling_calls("f32", 30))
 
 
+def test_nested_calls(drykiln):
+    links = (f"func.func @f{n + 1}() {{ call @f{n}() : () -> () return }}\n" for n in range(600))
+    message = refusal(drykiln, "func.func @f0() { return }\n" + "".join(links))
+    assert "has more than 500 nested calls" in message and "in.mlir:502:1" in message
+
+
 def fill(count):
     Path("in.mlir").write_text(f"""func.func @main() -> tensor<{count}xi8> {{
       %c = arith.constant dense<1> : tensor<{count}xi8> return %c : tensor<{count}xi8> }}""")
