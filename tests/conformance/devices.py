@@ -38,6 +38,9 @@ VALIDATED = {
     "VK_LOADER_DEBUG": "layer",
 }
 
+# Optimising a small case's shaders takes lavapipe longer than running them.
+QUICK_LAVAPIPE = {"GALLIVM_PERF": "nopt"}
+
 DEVICES = {
     "cpu": Device("cpu", None),
     "lavapipe": Device("vulkan", "lavapipe", VALIDATED),

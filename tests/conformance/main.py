@@ -7,7 +7,7 @@ import sys
 
 from tests.conformance import bundled, case, suite
 from tests.conformance.check import Checker
-from tests.conformance.devices import DEVICES
+from tests.conformance.devices import DEVICES, QUICK_LAVAPIPE
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def checkers(args: argparse.Namespace) -> dict[str, Checker]:
             search = {"LD_LIBRARY_PATH": str(args.driver.absolute())}
             device = dataclasses.replace(device, environment=search)
         if device.option == "vulkan":
-            pinned = {**device.environment, **bundled.lavapipe()}
+            pinned = {**device.environment, **bundled.lavapipe(), **QUICK_LAVAPIPE}
             device = dataclasses.replace(device, environment=pinned)
         chosen[name] = Checker(device, args.drykiln, args.spirv_val, args.seed)
     return chosen

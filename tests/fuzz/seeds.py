@@ -40,7 +40,7 @@ def ptx(drykiln: Path) -> Iterator[bytes]:
         return is_new
 
     for text in _compiled(drykiln, "--target=sm_90a", "--emit=ptx"):
-        yield b"\n".join(filter(is_kept, text.splitlines()))
+        yield b"\n".join(line for line in text.splitlines() if is_kept(line))
 
 
 def manifest(drykiln: Path) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from tests.conformance import bundled, suite
-from tests.conformance.devices import Device
+from tests.conformance.devices import QUICK_LAVAPIPE, Device
 from tests.programs import program
 from tests.programs.judge import Judge
 
@@ -12,6 +12,7 @@ from tests.programs.judge import Judge
 def devices() -> dict[str, Device]:
     # The validation layer prints to standard output, which must hold the CHECK lines alone.
     vulkan = bundled.lavapipe() | {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
+    vulkan |= QUICK_LAVAPIPE
     return {
         "sim": Device("sim", "sm_80"),
         "hopper": Device("sim", "sm_90a"),

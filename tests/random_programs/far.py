@@ -8,7 +8,7 @@ import itertools
 import math
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +117,8 @@ def spread(trials: list[Trial], far_type: str, checker: Checker, runtime: Path) 
 def whole(far_type: str, checker: Checker, runtime: Path) -> Iterator[str]:
     """An elementwise op, a transpose, and sums along each axis and along both."""
     x = np.random.default_rng(checker.seed).integers(-128, 128, FAR.shape, np.int8)
-    tasks = {f"arith.muli %x, %x : {far_type}": (far_type, lambda: x * x)}
+    tasks: dict[str, tuple[str, Callable[[], Array]]] = {}
+    tasks[f"arith.muli %x, %x : {far_type}"] = (far_type, lambda: x * x)
     turned = tensor_type(x.T.shape, "i8")
     operands = f"ins(%x : {far_type}) outs(%zero : {{}})"
     tasks[f"linalg.transpose {operands.format(turned)} permutation = [1, 0]"] = (
