@@ -1,6 +1,6 @@
-"""Draws the ratios in the tables of a Markdown page as bar charts.
+"""Draws the ratios in the table of a Markdown page as bar charts.
 
-A chart is drawn from the table that follows its image link, so the two cannot disagree.
+The title of each image link lists the columns to draw, so charts and table cannot disagree.
 """
 
 import argparse
@@ -12,20 +12,21 @@ from pathlib import Path
 
 from tests.conformance import bundled
 
-_LINKED_TABLE = re.compile(r"^!\[(.+)\]\((\S+\.svg)\)\n\n((?:\|.*\n)+)", re.MULTILINE)
+_LINK = re.compile(r'^!\[(.+)\]\((\S+\.svg) "(.+)"\)', re.MULTILINE)
 _COLOURS = ("#2a6fb0", "#e08a1e", "#3c9a5f")
 _LEFT, _WIDTH, _TOP, _BAR, _GAP = 150, 480, 62, 11, 7
 
 Series = dict[str, dict[str, float]]
 
 
-def ratios(table: str) -> Series:
-    """For each column whose title is a ratio's, the figure of each row that has one."""
-    titles, _, *rows = ([c.strip() for c in line.split("|")[1:-1]] for line in table.splitlines())
+def columns(page: str, wanted: list[str]) -> Series:
+    """For each of these columns, the figure of each row that has one."""
+    lines = (line for line in page.splitlines() if line.startswith("|"))
+    titles, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    cells = [dict(zip(titles, row, strict=True)) for row in rows]
     return {
-        title: {row[0]: float(row[i].split()[0]) for row in rows if row[i][:1].isdigit()}
-        for i, title in enumerate(titles)
-        if " / " in title
+        title: {row[titles[0]]: float(row[title]) for row in cells if row[title] != "-"}
+        for title in wanted
     }
 
 
@@ -75,8 +76,11 @@ def draw(title: str, series: Series) -> str:
 
 
 def charts(page: Path) -> dict[Path, str]:
-    linked = _LINKED_TABLE.findall(page.read_text())
-    return {page.parent / name: draw(title, ratios(table)) for title, name, table in linked}
+    text = page.read_text()
+    return {
+        page.parent / name: draw(title, columns(text, wanted.split(", ")))
+        for title, name, wanted in _LINK.findall(text)
+    }
 
 
 def main() -> None:
