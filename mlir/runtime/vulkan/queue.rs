@@ -144,7 +144,12 @@ impl Queue {
                 .end_command_buffer(self.commands)
                 .and_then(|()| device.reset_fences(&fences))
                 .and_then(|()| device.queue_submit(self.handle, &[submit], self.fence))
-                .and_then(|()| device.wait_for_fences(&fences, true, u64::MAX))
+                .and_then(|()| {
+                    // The kernels may still run after a failed wait, and their buffers go next.
+                    device
+                        .wait_for_fences(&fences, true, u64::MAX)
+                        .inspect_err(|_| _ = device.device_wait_idle())
+                })
         }
         .doing("finish running the kernels")
     }
