@@ -38,7 +38,7 @@ class Checker:
         library = folder / "library.so"
         compile_: list[str | Path] = [self.drykiln, "compile", source, "--target", target]
         compile_ += case.flags
-        if refusal := self._refusal(case):
+        if refusal := self.refusal(case):
             _require_error(execute(*compile_, "-o", library), refusal, [library])
             return
         succeed(*compile_, "-o", library)
@@ -49,7 +49,7 @@ class Checker:
         run(case, self.device, [self.drykiln, "run", library], folder, self.seed)
         self._check_kernels(case, library)
 
-    def _refusal(self, case: Case) -> str | None:
+    def refusal(self, case: Case) -> str | None:
         """What the error must name, if this build cannot compile the case for this target."""
         if self.device.is_nvidia and case.needs_libdevice and not has_cuda(self.drykiln):
             return "--config=cuda"

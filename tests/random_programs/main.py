@@ -67,6 +67,17 @@ def run_singly(args: argparse.Namespace, device: str, seeds: list[int]) -> bool:
     return not failed
 
 
+def clear(args: argparse.Namespace, device: str, seeds: list[int]) -> bool:
+    """Whether these suspects missed their batches only because the target refuses them."""
+    if not run_singly(args, device, seeds):
+        return False
+    checker = checkers(args)[device]
+    failed = [seed for seed in seeds if not checker.refusal(generate(seed).as_case(seed))]
+    if failed:
+        print(f"FAIL {device}: the seeds {failed} fail only in batches")
+    return not failed
+
+
 def main() -> int:
     parser = screen.parser(__doc__)
     add = parser.add_argument
@@ -79,12 +90,11 @@ def main() -> int:
     seeds = range(args.first, args.first + args.count)
     if not args.batch:
         return not all([run_singly(args, device, list(seeds)) for device in checkers(args)])
-    failed = suspects(args, seeds)
-    for device, left in failed.items():
+    verdicts = []
+    for device, left in suspects(args, seeds).items():
         print(f"{device}: {len(seeds) - len(left)} of {len(seeds)} passed in batches", flush=True)
-        if left and run_singly(args, device, left):
-            print(f"FAIL {device}: the seeds {left} fail only in batches")
-    return any(failed.values())
+        verdicts.append(not left or clear(args, device, left))
+    return not all(verdicts)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ class Trial:
     def __init__(self, case: Case, seed: int) -> None:
         arguments, self.results = case.signature()
         inputs = case.inputs(seed)
+        self.case = case
         self.entry = case.name.partition(".")[0]
         self.text = case.program().replace("@main", f"@{self.entry}")
         self.arguments = [(type_, inputs[name]) for name, type_ in arguments.items()]
@@ -40,6 +41,8 @@ class Trial:
 
 
 def passing(trials: dict[int, Trial], checker: Checker, runtime: Path) -> Iterator[int]:
+    # One program that the target must refuse would take the whole library with it.
+    trials = {seed: trial for seed, trial in trials.items() if not checker.refusal(trial.case)}
     text = "".join(trial.text for trial in trials.values())
     with Library(text, checker, runtime) as library:
         yield from (seed for seed, trial in trials.items() if trial.passes(library))
