@@ -93,7 +93,7 @@ def _crate(group: list[Rustc], numbers: dict[str, int]) -> Json:
     crate = {
         "display_name": first.name,
         "root_module": str(root),
-        "edition": first.option("--edition")[0],
+        "edition": next(iter(first.option("--edition")), "2015"),
         "deps": [{"name": name, "crate": number} for name, number in dependencies.items()],
         "cfg": sorted({each for command in group for each in command.cfg()}),
         "env": environment,
