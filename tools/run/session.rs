@@ -1,6 +1,8 @@
 //! What `run` and `bench` share: from options to a program with its arguments on the device, and
 //! from its results to files.
 
+use std::path::{Path, PathBuf};
+
 use drykiln_manifest::{Element, Entry, Variant};
 use drykiln_process::{Staged, check_outputs, progress, refuse_overwriting};
 use drykiln_runtime::{Context, DeviceKind, Layout, Library, Program, Settings, Tensor, Value};
@@ -59,12 +61,7 @@ impl Loaded {
 
 impl<'a> Session<'a> {
     pub fn open(options: &'a Options, source: Source<'_>) -> Result<Self> {
-        check_outputs(options.outputs())?;
-        if let Source::Library(path) = source
-            && let Ok(library) = path.metadata()
-        {
-            (options.outputs()).try_for_each(|output| refuse_overwriting(&library, output))?;
-        }
+        check_files(options, &source)?;
         let (library, context) = library_and_device(options, source)?;
         let name = options.entry.strip_prefix('@').unwrap_or(&options.entry);
         let (_, entry) = library.entry(name)?;
@@ -246,6 +243,21 @@ fn open_device(options: &Options, available: &[String]) -> Result<Context> {
         remark(format_args!("note: running on {}", context.description()));
     }
     Ok(context)
+}
+
+fn check_files(options: &Options, source: &Source<'_>) -> Result<()> {
+    check_outputs(options.outputs())?;
+    let library = match source {
+        Source::Library(path) => Some(*path),
+        Source::Program { .. } => None,
+    };
+    let arrays = options.input.iter().chain(&options.expect);
+    let inputs = arrays.map(PathBuf::as_path).chain(library);
+    // A missing one is reported when it is read.
+    for input in inputs.flat_map(Path::metadata) {
+        (options.outputs()).try_for_each(|output| refuse_overwriting(&input, output))?;
+    }
+    Ok(())
 }
 
 fn check_counts(options: &Options, entry: &Entry) -> Result<()> {

@@ -115,6 +115,14 @@ def test_constant_size(drykiln, definition):
     assert "this constant is larger than 16 GiB" in message and "in.mlir:2:" in message
 
 
+def test_tensor_size(drykiln, target):
+    type_ = "tensor<16777216x16777217xi8>"
+    text = f"""func.func @main(%x: {type_}) -> {type_} {{
+      %y = arith.addi %x, %x : {type_} return %y : {type_} }}"""
+    message = refusal(drykiln, text, target=target)
+    assert "over the limit of 2^48 elements" in message and "in.mlir:1:" in message
+
+
 def doubling_calls(type_, levels):
     text = f"""func.func private @f0(%x: {type_}) -> {type_} {{
       %y = arith.mulf %x, %x : {type_} return %y : {type_} }}\n"""

@@ -48,10 +48,14 @@ def test_a_folder_keeps_its_other_files(drykiln):
     assert sorted(os.listdir("out")) == ["add.cpu.mlir", "notes"]
 
 
-def test_a_library_is_never_overwritten_by_its_results(drykiln):
+@pytest.mark.parametrize("option", ["--output", "--profile"])
+@pytest.mark.parametrize("read", ["out.so", "in1.npy", "sum.npy"])
+def test_a_run_overwrites_nothing_that_it_reads(drykiln, option, read):
     inputs = drykiln.save([np.ones(3, "f4"), np.ones(3, "f4")])
+    np.save("sum.npy", np.full(3, 2, "f4"))
     library = drykiln.compile(Path("add.mlir").read_text(), "cpu")
-    assert "is the input" in drykiln.error("run", library, *inputs, f"--output={library}")
+    message = drykiln.error("run", library, *inputs, "--expect=sum.npy", option, f"./{read}")
+    assert message == f"error: the output ./{read} is the input; choose another name\n"
 
 
 def test_no_result_is_written_unless_all_are(drykiln):
