@@ -32,6 +32,11 @@ def workloads(args: argparse.Namespace) -> Iterator[tuple[str, Workload]]:
             yield name, Workload(case, Path(folder))
 
 
+def summary(runs: list[Usage]) -> tuple[float, float]:
+    """The median time, and the peak of memory."""
+    return statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
+
+
 def time_and_memory(measurement: Callable[[], tuple[float, float]]) -> Figures:
     result = attempt(measurement)
     return (result, "") if isinstance(result, str) else result
@@ -64,8 +69,7 @@ def compile_time(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
             runs: list[Usage] = [compiler.compile(workload, kind)]
             if runs[0].seconds < 5:
                 runs += [compiler.compile(workload, kind) for _ in range(2)]
-            seconds = statistics.median(run.seconds for run in runs)
-            return seconds, max(run.peak_bytes for run in runs)
+            return summary(runs)
 
         return time_and_memory(repeat)
 
@@ -120,9 +124,14 @@ def counters(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
 def scaling(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     few, many = args.kernels // 10, args.kernels
 
-    def library(form: str, target: str, count: int) -> Figures:
-        print(f"measuring {count} {form} for {target}", file=sys.stderr)
-        return time_and_memory(lambda: ours.compile_kernels(FORMS[form](count), target, count))
+    def row(form: str, target: str) -> list[Figure]:
+        print(f"measuring {form} for {target}", file=sys.stderr)
+        runs: dict[int, list[Usage]] = {few: [], many: []}
+        # The sizes take turns, so that a slow spell of the machine falls on both.
+        for count in (few, many) * 3:
+            runs[count].append(ours.compile_kernels(FORMS[form](count), target, count))
+        pairs = zip(summary(runs[few]), summary(runs[many]), strict=True)
+        return [figure for a, b in pairs for figure in (a, b, ratio(b, a))]
 
     columns = []
     for unit, scale in (("s", 1), ("MB", MB)):
@@ -130,8 +139,8 @@ def scaling(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
         columns.append(Column(f"{many:,} / {few:,}"))
     table = Table(columns)
     for form, target in itertools.product(args.workloads or FORMS, args.target or ["sm_80"]):
-        pairs = zip(library(form, target, few), library(form, target, many), strict=True)
-        table.rows[f"{form}, {target}"] = [x for a, b in pairs for x in (a, b, ratio(b, a))]
+        figures = attempt(functools.partial(row, form, target))
+        table.rows[f"{form}, {target}"] = [figures, *[""] * 5] if isinstance(figures, str) else figures
     return [table]
 
 

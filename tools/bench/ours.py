@@ -32,8 +32,8 @@ class Drykiln:
         command = (self.program, "compile", workload.source, *options)
         return measure(*command, "-o", workload.folder / kind, cap=self.cap)
 
-    def compile_kernels(self, text: str, target: str, count: int) -> tuple[float, int]:
-        """The seconds and the peak bytes that a library of `count` kernels takes."""
+    def compile_kernels(self, text: str, target: str, count: int) -> Usage:
+        """Compiles a library, which must come to `count` kernels."""
         with tempfile.TemporaryDirectory() as folder:
             source, library = Path(folder, "in.mlir"), Path(folder, "out.so")
             source.write_text(text)
@@ -42,7 +42,7 @@ class Drykiln:
             report = measure(self.program, "inspect", library, "--json", cap=self.cap)
         if (found := len(json.loads(report.output)["kernels"])) != count:
             raise NoFigure(f"{found} kernels, not {count}")
-        return usage.seconds, usage.peak_bytes
+        return usage
 
     def time(self, workload: Workload, options: tuple[str, ...]) -> tuple[float, int]:
         """The seconds of a warm call, and the peak bytes of a run that makes one call."""
