@@ -114,31 +114,40 @@ def spread(trials: list[Trial], far_type: str, checker: Checker, runtime: Path) 
             yield f"{entry}: {problem}"
 
 
+def _applying(op: str, far_type: str, axes: tuple[int, ...]) -> str:
+    """A program of one op on `%x` and `%zeros`. Its result has the sizes of these axes of `%x`."""
+    is_dynamic = "?" in far_type
+    type_ = tensor_type("?" * len(axes) if is_dynamic else [FAR.shape[n] for n in axes], "i8")
+    sizes = listed(f"%size{n}" for n in axes if is_dynamic)
+    return f"""func.func @main(%x: {far_type}) -> {type_} {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %size0 = tensor.dim %x, %c0 : {far_type}
+  %size1 = tensor.dim %x, %c1 : {far_type}
+  %zero = arith.constant 0 : i8
+  %empty = tensor.empty({sizes}) : {type_}
+  %zeros = linalg.fill ins(%zero : i8) outs(%empty : {type_}) -> {type_}
+  %y = {op.format(f"ins(%x : {far_type}) outs(%zeros : {type_})")}
+  return %y : {type_}
+}}"""
+
+
 def whole(far_type: str, checker: Checker, runtime: Path) -> Iterator[str]:
     """An elementwise op, a transpose, and sums along each axis and along both."""
     x = np.random.default_rng(checker.seed).integers(-128, 128, FAR.shape, np.int8)
-    tasks: dict[str, tuple[str, Callable[[], Array]]] = {}
-    tasks[f"arith.muli %x, %x : {far_type}"] = (far_type, lambda: x * x)
-    turned = tensor_type(x.T.shape, "i8")
-    operands = f"ins(%x : {far_type}) outs(%zero : {{}})"
-    tasks[f"linalg.transpose {operands.format(turned)} permutation = [1, 0]"] = (
-        turned,
-        x.transpose,
-    )
-    for axes in ((0,), (1,), (0, 1)):
-        sums = x.sum(axes, np.int8)
-        type_ = tensor_type(sums.shape, "i8")
-        op = f"linalg.reduce {{ arith.addi }} {operands.format(type_)} dimensions = {list(axes)}"
-        tasks[op] = (type_, sums.copy)
-    for op, (type_, reference) in tasks.items():
-        zero = "" if "?" in type_ else f"%zero = arith.constant dense<0> : {type_}"
-        text = (
-            f"func.func @main(%x: {far_type}) -> {type_} {{ {zero} %y = {op} return %y : {type_} }}"
-        )
-        want = reference()
+    summing = "linalg.reduce {{ arith.addi }} {} dimensions = "
+    tasks: list[tuple[str, tuple[int, ...], Callable[[], Array]]] = [
+        (f"arith.muli %x, %x : {far_type}", (0, 1), lambda: x * x),
+        ("linalg.transpose {} permutation = [1, 0]", (1, 0), x.transpose),
+        (summing + "[0]", (1,), lambda: x.sum(0, np.int8)),
+        (summing + "[1]", (0,), lambda: x.sum(1, np.int8)),
+        (summing + "[0, 1]", (), lambda: np.asarray(x.sum(None, np.int8))),
+    ]
+    for op, axes, reference in tasks:
+        text, want = _applying(op, far_type, axes), reference()
         [got] = _run(text, [(FAR, x)], [Type(want.shape, "i8")], checker, runtime)
         if not np.array_equal(got, want):
-            yield f"{op}: wrong"
+            yield f"{op.format('...')}: wrong"
 
 
 def main() -> int:
