@@ -140,7 +140,9 @@ def scaling(args: argparse.Namespace, ours: Drykiln) -> list[Table]:
     table = Table(columns)
     for form, target in itertools.product(args.workloads or FORMS, args.target or ["sm_80"]):
         figures = attempt(functools.partial(row, form, target))
-        table.rows[f"{form}, {target}"] = [figures, *[""] * 5] if isinstance(figures, str) else figures
+        table.rows[f"{form}, {target}"] = (
+            [figures, *[""] * 5] if isinstance(figures, str) else figures
+        )
     return [table]
 
 

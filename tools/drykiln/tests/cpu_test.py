@@ -21,9 +21,14 @@ def test_results_that_are_arguments_constants_or_each_other(drykiln, rng):
 
 def test_hundreds_of_arguments_and_results(drykiln, rng):
     inputs = [rng.normal(size=n % 7).astype("f4") for n in range(301)]
-    names, types = [f"%x{n}" for n in range(len(inputs))], ", ".join(["tensor<?xf32>"] * len(inputs))
+    names, types = (
+        [f"%x{n}" for n in range(len(inputs))],
+        ", ".join(["tensor<?xf32>"] * len(inputs)),
+    )
     arguments = ", ".join(f"{name}: tensor<?xf32>" for name in names)
-    text = f"func.func @main({arguments}) -> ({types}) {{ return {', '.join(names[::-1])} : {types} }}"
+    text = (
+        f"func.func @main({arguments}) -> ({types}) {{ return {', '.join(names[::-1])} : {types} }}"
+    )
     results = drykiln.on_cpu(text, *inputs, results=len(inputs))
     assert all(map(np.array_equal, results, inputs[::-1]))
 
