@@ -25,9 +25,9 @@ fn results_are_printed_or_written() {
     let printed = fixture.run(MAIN, &[("DRYKILN_DEVICE", "cpu")]).succeeds();
     assert_eq!((&*printed.stdout, &*printed.stderr), (ANSWER, ""));
 
-    let written = fixture.run(&format!("{MAIN} --device cpu --output x.npy"), &[]);
+    let written = fixture.run(&format!("{MAIN} --device cpu --output y.npy"), &[]);
     assert_eq!(written.succeeds().stdout, "");
-    let file = fs::read(fixture.path("x.npy")).unwrap();
+    let file = fs::read(fixture.path("y.npy")).unwrap();
     assert!(file.starts_with(b"\x93NUMPY") && file.ends_with(&bytes(&[12.0, 24.0, 36.0])));
 }
 
