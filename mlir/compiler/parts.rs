@@ -12,6 +12,7 @@ use drykiln_backends::{Compiled, Dump, Options};
 use drykiln_ir::{
     Attribute, Block, Builder, Context, Diagnostic, Error, Module, Operation, Result,
 };
+use drykiln_ops::is_declaration;
 use drykiln_process::progress;
 use rayon::prelude::*;
 
@@ -31,18 +32,21 @@ pub(crate) struct Part<'c> {
 }
 
 impl<'c> Part<'c> {
-    /// A module that holds more than kernels stays whole, as they may share that.
+    /// Each part gets all the declarations. A module that defines more than kernels stays whole,
+    /// as they may share that.
     pub fn cut(platform: Platform, kernels: Operation<'c>) -> Vec<Self> {
         let is_kernel = |op: Operation| op.attribute("gpu.kernel").is_some();
-        let runs = runs(kernels.children().collect());
-        if runs.len() < 2 || !kernels.children().all(is_kernel) {
+        let (declarations, definitions): (Vec<_>, Vec<_>) =
+            kernels.children().partition(|&op| is_declaration(op));
+        let runs = runs(&definitions);
+        if runs.len() < 2 || !definitions.into_iter().all(is_kernel) {
             return vec![Self { platform, kernels }];
         }
         let (context, location) = (kernels.context(), kernels.location());
         let part = |(number, run): (usize, Vec<Operation<'c>>)| {
             let (module, body) = (Module::new(location), Block::new(location, &[]));
-            for kernel in run {
-                Builder::at_end(body, location).clone_op(kernel, &mut HashMap::new());
+            for &op in declarations.iter().chain(&run) {
+                Builder::at_end(body, location).clone_op(op, &mut HashMap::new());
             }
             let name = format!("{}_{number}", kernels.symbol_name().unwrap_or_default());
             let copy = Builder::at_end(module.body(), location).op("gpu.module");
@@ -71,7 +75,7 @@ impl<'c> Part<'c> {
 }
 
 /// Cuts `kernels`, in order, into runs of about equal size.
-fn runs(kernels: Vec<Operation<'_>>) -> Vec<Vec<Operation<'_>>> {
+fn runs<'c>(kernels: &[Operation<'c>]) -> Vec<Vec<Operation<'c>>> {
     let sizes: Vec<usize> = kernels.iter().map(|kernel| kernel.walk().len()).collect();
     let enough = sizes
         .iter()
@@ -79,7 +83,7 @@ fn runs(kernels: Vec<Operation<'_>>) -> Vec<Vec<Operation<'_>>> {
         .div_ceil(MOST_PARTS)
         .max(LEAST_OPS);
     let (mut runs, mut filled) = (Vec::<Vec<_>>::new(), 0);
-    for (kernel, size) in kernels.into_iter().zip(sizes) {
+    for (&kernel, size) in kernels.iter().zip(sizes) {
         match runs.last_mut() {
             Some(run) if filled < enough => run.push(kernel),
             _ => {

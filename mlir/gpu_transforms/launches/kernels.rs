@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result};
+use drykiln_ops::is_declaration;
 
 const NAME: &str = "drykiln_kernels";
 
@@ -68,8 +69,7 @@ impl<'c> Kernels<'c> {
 
     /// Moves `op` in, under a name like `wanted` that PTX allows and no other op has.
     pub fn add(&mut self, op: Operation<'c>, wanted: &str) -> String {
-        let is_declaration = op.name().ends_with(".func") && op.region(0).entry().is_none();
-        let name = if !is_declaration {
+        let name = if !is_declaration(op) {
             self.fresh_name(wanted)
         } else if self.names.insert(wanted.to_owned(), 1).is_none() {
             // A library knows it by this name.
