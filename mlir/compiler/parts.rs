@@ -12,7 +12,7 @@ use drykiln_backends::{Compiled, Dump, Options};
 use drykiln_ir::{
     Attribute, Block, Builder, Context, Diagnostic, Error, Module, Operation, Result,
 };
-use drykiln_ops::is_declaration;
+use drykiln_ops::{is_declaration, is_kernel};
 use drykiln_process::progress;
 use rayon::prelude::*;
 
@@ -35,7 +35,6 @@ impl<'c> Part<'c> {
     /// Each part gets all the declarations. A module that defines more than kernels stays whole,
     /// as they may share that.
     pub fn cut(platform: Platform, kernels: Operation<'c>) -> Vec<Self> {
-        let is_kernel = |op: Operation| op.attribute("gpu.kernel").is_some();
         let (declarations, definitions): (Vec<_>, Vec<_>) =
             kernels.children().partition(|&op| is_declaration(op));
         let runs = runs(&definitions);

@@ -17,6 +17,6 @@ pub use bufferize::{bufferize, fresh_copy};
 pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
 pub use read::{
     DYNAMIC, callee, captures, constant, host_ops, is_any_memref, is_declaration, is_defined_in,
-    is_device_code, is_launch, is_public, mixed, signature,
+    is_device_code, is_kernel, is_launch, is_public, mixed, signature,
 };
 pub use reductions::{combine, combiner, keyword};

@@ -29,6 +29,10 @@ pub fn is_public(symbol: Operation<'_>) -> bool {
     visibility.is_none_or(|visibility| visibility.as_str() == Some("public"))
 }
 
+pub fn is_kernel(function: Operation<'_>) -> bool {
+    function.attribute("gpu.kernel").is_some()
+}
+
 pub fn is_launch(op: Operation<'_>) -> bool {
     op.is("gpu.launch") || op.is("gpu.launch_func")
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
-use drykiln_ops::{Build, Is, inline_before, signature};
+use drykiln_ops::{Build, Is, inline_before, is_kernel, signature};
 
 /// The most threads in a block, on every target.
 const LARGEST_BLOCK: i64 = 1024;
@@ -51,8 +51,7 @@ fn shared_slots(op: Operation<'_>) -> Result<Value<'_>> {
     let (context, element) = (op.context(), op.result(0).ty());
     let space = Attribute::parse(context, "#gpu.address_space<workgroup>")?;
     let slots = |length| Type::memref(&[Some(length)], element, Some(space));
-    let is_kernel = |outer: &Operation| outer.attribute("gpu.kernel").is_some();
-    let Some(kernel) = op.ancestors().find(is_kernel) else {
+    let Some(kernel) = op.ancestors().find(|&outer| is_kernel(outer)) else {
         return Ok(global(op, slots(LARGEST_BLOCK)));
     };
     let block = kernel

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Builder, Operation, Result, Type, Value};
-use drykiln_ops::{Build, constant, derive, set_signature, signature};
+use drykiln_ops::{Build, constant, derive, is_kernel, set_signature, signature};
 use drykiln_target::{Backend, Target};
 
 use crate::kernels::Kernels;
@@ -145,10 +145,7 @@ fn pass_tensor_maps_by_address<'c>(
         set_signature(function, &as_words(inputs), &as_words(results));
     };
 
-    for kernel in gpu_module
-        .children()
-        .filter(|op| op.attribute("gpu.kernel").is_some())
-    {
+    for kernel in gpu_module.children().filter(|&op| is_kernel(op)) {
         retype_signature(kernel);
         let entry = Builder::at_start(kernel.body(), kernel.location());
         for parameter in kernel

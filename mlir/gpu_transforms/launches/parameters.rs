@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use drykiln_ir::{
     Attribute, Block, Builder, FloatKind, Operation, Result, Signedness, Type, TypeKind, Value,
 };
-use drykiln_ops::{Build, Layout, derive, set_signature, signature};
+use drykiln_ops::{Build, Layout, derive, is_kernel, set_signature, signature};
 
 /// The places in `operandSegmentSizes` of a `gpu.launch_func`.
 const GRID: usize = 1;
@@ -24,7 +24,7 @@ pub(crate) fn lower<'c>(top: Operation<'c>, gpu_module: Operation<'c>) -> Result
     }
     for kernel in gpu_module
         .children()
-        .filter(|op| op.is("gpu.func") && op.attribute("gpu.kernel").is_some())
+        .filter(|&op| op.is("gpu.func") && is_kernel(op))
     {
         let launches = launches.remove(&kernel.symbol_name()).unwrap_or_default();
         record_geometry(kernel, &launches)?;
