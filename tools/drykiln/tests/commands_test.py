@@ -70,39 +70,6 @@ def test_a_large_program_is_compiled_in_parts_to_the_same_bytes_on_any_cores(dry
     np.testing.assert_array_equal(got, y @ np.linalg.matrix_power(w + np.eye(37, dtype="i4"), 4))
 
 
-def hand_written_steps(count, last_threads):
-    """Kernel `n` does `x = 3 * x + n`, on line `5 * n + 4`. Each has 37 threads, but the last."""
-    t = "memref<37xi32>"
-    step = """gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%i, %ty, %tz) in (%sx = {threads}, %sy = %c1, %sz = %c1) {{
-      %x = memref.load %m[%i] : {t}
-      %n = arith.constant {n} : i32 %y = arith.muli %x, %three : i32 %z = arith.addi %y, %n : i32
-      memref.store %z, %m[%i] : {t} gpu.terminator }}\n"""
-    threads = ["%all"] * (count - 1) + ["%last"]
-    steps = "".join(step.format(n=n, t=t, threads=name) for n, name in enumerate(threads))
-    sizes = {"%c1": 1, "%all": 37, "%last": last_threads}
-    constants = " ".join(f"{name} = arith.constant {size} : index" for name, size in sizes.items())
-    head = f"func.func @main(%m: {t}) {{ {constants} %three = arith.constant 3 : i32"
-    return f"{head}\n{steps} return }}"
-
-
-def test_hand_written_kernels_run_in_parts(drykiln, device, target, rng):
-    library = drykiln.compile(hand_written_steps(201, 37), target)
-    want = rng.integers(-99, 99, 37, np.int32)
-    [got] = drykiln.call(library, want, options=(f"--device={device}",))
-    for n in range(201):
-        want = 3 * want + np.int32(n)
-    np.testing.assert_array_equal(got, want)
-
-
-def test_a_fault_in_a_later_part_is_located(drykiln, sim):
-    library = drykiln.compile(hand_written_steps(201, 38), "sm_80")
-    # Each part has a twin.
-    assert library.read_bytes().count(b".target sm_80") > 2
-    message = drykiln.error("run", library, f"--device={sim}", *drykiln.save([np.ones(37, "i4")]))
-    assert "in.mlir:1004:" in message and "dimension 0" in message
-
-
 def test_matrix_kernels_reach_other_threads_whole(drykiln):
     drykiln.needs("gfx942")
     text = """func.func @main(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {

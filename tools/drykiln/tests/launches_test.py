@@ -268,3 +268,36 @@ def test_a_second_free_is_an_error(drykiln, device):
     free = "gpu.dealloc %d : memref<4xi32>"
     path = program(f" %d = gpu.alloc () : memref<4xi32> {free} {free}")
     assert "freed a buffer twice" in drykiln.error("run", path, "--device", device)
+
+
+def many_steps(drykiln, target, last_threads):
+    """A library of 201 kernels. Kernel `n` does `x = 3 * x + n`, and reads on line `5 * n + 4`."""
+    steps = "".join(
+        f"""
+        LAUNCH(%c1, %c{threads}) {{
+          %three = arith.constant 3 : i32 %n = arith.constant {n} : i32
+          %x = memref.load %m[%tx] : memref<37xi32>
+          %y = arith.muli %x, %three : i32 %z = arith.addi %y, %n : i32
+          memref.store %z, %m[%tx] : memref<37xi32> gpu.terminator }}"""
+        for n, threads in enumerate([37] * 200 + [last_threads])
+    )
+    path = program(steps, signature="(%m: memref<37xi32>)")
+    drykiln("compile", path, "--target", target, "-o", "out.so")
+    return Path("out.so")
+
+
+def test_many_kernels_run_in_parts(drykiln, device, target, rng):
+    library = many_steps(drykiln, target, last_threads=37)
+    want = rng.integers(-99, 99, 37, np.int32)
+    [got] = drykiln.call(library, want, options=(f"--device={device}",))
+    for n in range(201):
+        want = 3 * want + np.int32(n)
+    np.testing.assert_array_equal(got, want)
+
+
+def test_a_fault_in_a_later_part_is_located(drykiln, sim):
+    library = many_steps(drykiln, "sm_80", last_threads=38)
+    # Each part has a twin.
+    assert library.read_bytes().count(b".target sm_80") > 2
+    message = drykiln.error("run", library, f"--device={sim}", *drykiln.save([np.ones(37, "i4")]))
+    assert "in.mlir:1004:" in message and "dimension 0" in message
