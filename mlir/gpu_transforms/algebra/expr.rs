@@ -5,45 +5,11 @@ use std::{
     rc::Rc,
 };
 
-use super::{Index, Scalar, Shared, Tensor, Var};
+use super::{FloatPredicate, Index, IntPredicate, Opcode, Scalar, Shared, Tensor, Var};
 
 /// Names the source op that something came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin(pub usize);
-
-/// An op of the arith or math dialect.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Opcode {
-    name: Rc<str>,
-    /// A comparison's predicate or a truncation's rounding mode, as MLIR numbers them.
-    pub mode: Option<i64>,
-}
-
-impl Opcode {
-    pub const NOT_EQUAL: i64 = 1;
-    pub const SIGNED_LESS: i64 = 2;
-    pub const UNSIGNED_LESS: i64 = 6;
-    /// Of floats: neither is NaN.
-    pub const ORDERED: i64 = 7;
-
-    pub fn new(name: &str, mode: Option<i64>) -> Self {
-        Self {
-            name: name.into(),
-            mode,
-        }
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Whether some operands make it undefined, so that it must not be computed speculatively.
-    pub fn is_integer_division(&self) -> bool {
-        let stem = self.name.strip_suffix("si");
-        let stem = stem.or_else(|| self.name.strip_suffix("ui"));
-        stem.is_some_and(|stem| stem.ends_with("div") || stem.ends_with("rem"))
-    }
-}
 
 /// A loop that one thread runs in order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -172,29 +138,29 @@ impl Expr {
 
     /// Applies an op, folding the conditions and conversions that guards and tiles leave constant.
     pub fn apply(opcode: Opcode, operands: Vec<Expr>, ty: Scalar) -> Self {
-        match (opcode.name(), &operands[..]) {
-            ("arith.select", [condition, then, otherwise]) => match condition.as_boolean() {
+        match (opcode, &operands[..]) {
+            (Opcode::Select, [condition, then, otherwise]) => match condition.as_boolean() {
                 Some(true) => return then.clone(),
                 Some(false) => return otherwise.clone(),
                 None => {}
             },
-            ("arith.andi", [a, b]) => match (a.as_boolean(), b.as_boolean()) {
+            (Opcode::AndI, [a, b]) => match (a.as_boolean(), b.as_boolean()) {
                 (Some(true), _) | (_, Some(false)) => return b.clone(),
                 (Some(false), _) | (_, Some(true)) => return a.clone(),
                 (None, None) => {}
             },
-            ("arith.xori", [a, b]) => {
+            (Opcode::XOrI, [a, b]) => {
                 if let (Some(a), Some(b)) = (a.as_boolean(), b.as_boolean()) {
                     return Self::boolean(a != b);
                 }
             }
-            ("arith.cmpi", [a, b]) if opcode.mode == Some(Opcode::NOT_EQUAL) => {
+            (Opcode::CmpI(IntPredicate::Ne), [a, b]) => {
                 if let (Some(a), Some(b)) = (a.as_integer(), b.as_integer()) {
                     return Self::boolean(a != b);
                 }
             }
-            ("arith.extf", [a]) if a.is_zero() => return Self::zero(ty),
-            ("arith.extsi" | "arith.trunci", [a]) => {
+            (Opcode::ExtF, [a]) if a.is_zero() => return Self::zero(ty),
+            (Opcode::ExtSI | Opcode::TruncI, [a]) => {
                 if let Some(value) = a.as_integer() {
                     return Self::constant(ty, value as u64);
                 }
@@ -205,36 +171,32 @@ impl Expr {
     }
 
     /// Applies an op whose result has the type of its operands.
-    pub fn op<const N: usize>(name: &str, operands: [&Expr; N]) -> Self {
+    pub fn op<const N: usize>(opcode: Opcode, operands: [&Expr; N]) -> Self {
         let ty = operands[N - 1].ty();
-        Self::apply(
-            Opcode::new(name, None),
-            operands.map(Clone::clone).into(),
-            ty,
-        )
+        Self::apply(opcode, operands.map(Clone::clone).into(), ty)
     }
 
-    /// Converts with the op `name`, unless the type is right already.
-    pub fn cast(&self, name: &str, ty: Scalar) -> Self {
+    /// Converts with `opcode`, unless the type is right already.
+    pub fn cast(&self, opcode: Opcode, ty: Scalar) -> Self {
         if self.ty() == ty {
             return self.clone();
         }
-        Self::apply(Opcode::new(name, None), vec![self.clone()], ty)
+        Self::apply(opcode, vec![self.clone()], ty)
     }
 
-    pub fn compare(&self, predicate: i64, other: &Expr) -> Self {
-        let opcode = Opcode::new("arith.cmpi", Some(predicate));
+    pub fn compare(&self, predicate: IntPredicate, other: &Expr) -> Self {
+        let opcode = Opcode::CmpI(predicate);
         Self::apply(opcode, vec![self.clone(), other.clone()], Scalar::I1)
     }
 
     /// The condition that this float is not NaN.
     pub fn is_number(&self) -> Self {
-        let opcode = Opcode::new("arith.cmpf", Some(Opcode::ORDERED));
+        let opcode = Opcode::CmpF(FloatPredicate::Ord);
         Self::apply(opcode, vec![self.clone(); 2], Scalar::I1)
     }
 
     pub fn and(&self, other: &Expr) -> Self {
-        Self::op("arith.andi", [self, other])
+        Self::op(Opcode::AndI, [self, other])
     }
 
     pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Self {
@@ -243,12 +205,12 @@ impl Expr {
     }
 
     pub fn not(&self) -> Self {
-        Self::op("arith.xori", [self, &Self::boolean(true)])
+        Self::op(Opcode::XOrI, [self, &Self::boolean(true)])
     }
 
     /// Computes both sides, and takes one.
     pub fn select(&self, then: &Expr, otherwise: &Expr) -> Self {
-        Self::op("arith.select", [self, then, otherwise])
+        Self::op(Opcode::Select, [self, then, otherwise])
     }
 
     /// Computes only the side that it takes.
@@ -308,10 +270,10 @@ impl Expr {
         }
     }
 
-    /// The name and operands of an applied op.
-    pub fn as_op(&self) -> Option<(&str, &[Expr])> {
+    /// The opcode and operands of an applied op.
+    pub fn as_op(&self) -> Option<(Opcode, &[Expr])> {
         match self.node() {
-            Node::Apply(opcode, operands) => Some((opcode.name(), operands)),
+            Node::Apply(opcode, operands) => Some((*opcode, operands)),
             _ => None,
         }
     }

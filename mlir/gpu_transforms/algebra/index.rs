@@ -8,7 +8,7 @@ use std::{
     ops::{Add, Mul, Sub},
 };
 
-use super::{Expr, Node, Shared, bounds::Range};
+use super::{Expr, Node, Opcode, Shared, bounds::Range};
 
 /// A counter that takes the values from 0 up to its extent: a tensor's axis, or a thread's id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -242,10 +242,10 @@ impl From<&Expr> for Index {
     fn from(value: &Expr) -> Self {
         match value.node() {
             Node::Index(index) => index.clone(),
-            Node::Apply(opcode, operands) => match (opcode.name(), &operands[..]) {
-                ("arith.addi", [a, b]) => Self::from(a) + b,
-                ("arith.subi", [a, b]) => Self::from(a) - b,
-                ("arith.muli", [a, b]) => Self::from(a) * b,
+            Node::Apply(opcode, operands) => match (opcode, &operands[..]) {
+                (Opcode::AddI, [a, b]) => Self::from(a) + b,
+                (Opcode::SubI, [a, b]) => Self::from(a) - b,
+                (Opcode::MulI, [a, b]) => Self::from(a) * b,
                 _ => Self::opaque(value.clone(), Known::Nothing),
             },
             _ => Self::opaque(value.clone(), Known::Nothing),

@@ -8,6 +8,7 @@ mod bounds;
 mod division;
 mod expr;
 mod index;
+mod opcode;
 mod parts;
 mod rewrite;
 mod scalar;
@@ -17,8 +18,9 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 
-pub use expr::{Expr, Fold, Node, Opcode, Origin};
+pub use expr::{Expr, Fold, Node, Origin};
 pub use index::{Atom, AtomKind, Index, Known, Names, Var};
+pub use opcode::{FloatPredicate, IntPredicate, Opcode};
 pub use parts::Parts;
 pub use rewrite::Rewriter;
 pub use scalar::Scalar;

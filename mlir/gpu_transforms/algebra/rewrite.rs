@@ -75,9 +75,7 @@ impl<'a> Rewriter<'a> {
             Node::Index(index) => (&self.index(index)).into(),
             Node::Below(a, b) => self.index(a).below(self.index(b)),
             Node::Load(tensor, position) => tensor.at(&self.indices(position)),
-            Node::Apply(opcode, operands) => {
-                Expr::apply(opcode.clone(), self.exprs(operands), expr.ty())
-            }
+            Node::Apply(opcode, operands) => Expr::apply(*opcode, self.exprs(operands), expr.ty()),
             Node::If {
                 condition,
                 then,

@@ -9,7 +9,7 @@ use super::{
     output::Output,
 };
 use crate::{
-    algebra::{Expr, Index, Node, Parts, Scalar, Tensor, volume},
+    algebra::{Expr, Index, Node, Opcode, Parts, Scalar, Tensor, volume},
     fuse::Group,
     import::Sources,
     program::{Program, Requirement},
@@ -259,7 +259,7 @@ impl<'c> Host<'_, 'c> {
         let bytes = Some(&launch.dynamic_shared_bytes).filter(|bytes| !bytes.is(0));
         let bytes = bytes.map(|bytes| {
             self.code
-                .value(&Expr::from(bytes).cast("arith.trunci", Scalar::I32))
+                .value(&Expr::from(bytes).cast(Opcode::TruncI, Scalar::I32))
         });
         let no_cluster = op.segment([]).segment([]).segment([]);
         no_cluster

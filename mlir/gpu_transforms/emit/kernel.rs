@@ -4,7 +4,7 @@ use drykiln_ir::{Attribute, Type, Value};
 use drykiln_target::Target;
 
 use super::code::Code;
-use crate::algebra::{Expr, Index, Scalar, Tensor};
+use crate::algebra::{Expr, Index, Opcode, Scalar, Tensor};
 
 /// The shape of a launch, and the kernel's own place in it.
 pub struct Launch {
@@ -124,18 +124,18 @@ pub fn barrier(code: &mut Code) {
 pub fn exchange(code: &mut Code, target: &Target, value: &Expr, mask: i64) -> Expr {
     let (ty, bits) = (value.ty(), value.ty().as_integer());
     if ty.bits() != 32 {
-        let integer = value.cast("arith.bitcast", bits);
+        let integer = value.cast(Opcode::Bitcast, bits);
         let mut word = |word: Expr| exchange(code, target, &word, mask);
         let exchanged = if ty.bits() < 32 {
-            word(integer.cast("arith.extui", Scalar::I32)).cast("arith.trunci", bits)
+            word(integer.cast(Opcode::ExtUI, Scalar::I32)).cast(Opcode::TruncI, bits)
         } else {
             let half = Expr::constant(bits, 32);
-            let halves = [Expr::op("arith.shrui", [&integer, &half]), integer];
+            let halves = [Expr::op(Opcode::ShRUI, [&integer, &half]), integer];
             let [high, low] =
-                halves.map(|h| word(h.cast("arith.trunci", Scalar::I32)).cast("arith.extui", bits));
-            Expr::op("arith.ori", [&Expr::op("arith.shli", [&high, &half]), &low])
+                halves.map(|h| word(h.cast(Opcode::TruncI, Scalar::I32)).cast(Opcode::ExtUI, bits));
+            Expr::op(Opcode::OrI, [&Expr::op(Opcode::ShLI, [&high, &half]), &low])
         };
-        return exchanged.cast("arith.bitcast", ty);
+        return exchanged.cast(Opcode::Bitcast, ty);
     }
     let [mask, width] =
         [mask as u64, target.subgroup_size.into()].map(|c| Expr::constant(Scalar::I32, c));

@@ -7,7 +7,7 @@ use drykiln_target::Target;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    algebra::{Expr, Names, Node, Parts, Rewriter, Tensor, Var, spread},
+    algebra::{Expr, Names, Node, Opcode, Parts, Rewriter, Tensor, Var, spread},
     program::{Attention, Contraction, Stage},
     schedule,
 };
@@ -41,13 +41,13 @@ impl Producers<'_> {
         let values = stage.as_contraction()?;
         let keys = &values.depth;
         let weight = self.expand(&values.lhs, LONGEST_CHAIN);
-        let ("arith.divf", [exponential, total]) = uncast(&weight).as_op()? else {
+        let (Opcode::DivF, [exponential, total]) = uncast(&weight).as_op()? else {
             return None;
         };
-        let ("math.exp", [shifted]) = uncast(exponential).as_op()? else {
+        let (Opcode::Exp, [shifted]) = uncast(exponential).as_op()? else {
             return None;
         };
-        let ("arith.subf", [score, shift]) = uncast(shifted).as_op()? else {
+        let (Opcode::SubF, [score, shift]) = uncast(shifted).as_op()? else {
             return None;
         };
         // Whatever is subtracted from a whole row cancels, so it need only be drawn from the row.
@@ -63,7 +63,7 @@ impl Producers<'_> {
         let placeholder = Expr::placeholders(names.id(), std::slice::from_ref(&dot)).swap_remove(0);
         let started = match init.is_zero() {
             true => placeholder.clone(),
-            false => Expr::op("arith.addf", [&init, &placeholder]),
+            false => Expr::op(Opcode::AddF, [&init, &placeholder]),
         };
         let score = Rewriter::default()
             .replacing(&[dot], &[started])
@@ -134,7 +134,7 @@ fn depends_on(expr: &Expr, vars: &[Var]) -> bool {
 /// Looks through changes of precision.
 fn uncast(expr: &Expr) -> &Expr {
     match expr.as_op() {
-        Some(("arith.extf" | "arith.truncf", [inner])) => uncast(inner),
+        Some((Opcode::ExtF | Opcode::TruncF, [inner])) => uncast(inner),
         _ => expr,
     }
 }

@@ -66,7 +66,7 @@ fn is_worth_inlining(stage: &Stage, reads: &Reads, products: &FxHashSet<Tensor>)
 fn cost(parts: &Parts) -> usize {
     let of = |expr: &Expr| match expr.node() {
         Node::Load(..) => 3,
-        Node::Apply(opcode, _) if opcode.name().starts_with("math.") => 4,
+        Node::Apply(opcode, _) if opcode.is_math() => 4,
         Node::Apply(..) | Node::If { .. } => 1,
         Node::Fold(..) => CHEAP + 1,
         _ => 0,

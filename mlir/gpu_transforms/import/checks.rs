@@ -5,7 +5,7 @@ use drykiln_ir::{Operation, Result};
 
 use super::{Importer, View};
 use crate::{
-    algebra::{AtomKind, Expr, Index, Known, Node, Opcode, Rewriter, Var, volume},
+    algebra::{AtomKind, Expr, Index, IntPredicate, Known, Node, Rewriter, Var, volume},
     program::Requirement,
 };
 
@@ -121,7 +121,7 @@ impl<'c> Importer<'c> {
                         self.require(op, fits, message, [end, extent.clone()])?;
                     }
                 } else {
-                    is_valid = is_valid.and(&value.compare(Opcode::UNSIGNED_LESS, &extent.into()));
+                    is_valid = is_valid.and(&value.compare(IntPredicate::Ult, &extent.into()));
                     index = Index::opaque(value.clone(), Known::Within(extent.clone()));
                 }
             }

@@ -4,7 +4,9 @@ use drykiln_ir::{AffineExpr, AffineOperator, Attribute, Operation, Result};
 
 use super::{Importer, View, checks::equal, unsupported_op};
 use crate::{
-    algebra::{Expr, Fold, Index, Parts, Rewriter, Var, extents, indices, linearize, volume},
+    algebra::{
+        Expr, Fold, Index, Opcode, Parts, Rewriter, Var, extents, indices, linearize, volume,
+    },
     program::{Combiner, Reduction, Stage, Step},
 };
 
@@ -160,7 +162,7 @@ impl<'c> Importer<'c> {
         };
         let mut inits = combiner.seeds.clone();
         for (widened, init) in inits.iter_mut().zip(step.inits) {
-            *widened = init.cast("arith.extf", widened.ty());
+            *widened = init.cast(Opcode::ExtF, widened.ty());
         }
         let reduction = Reduction {
             over: over.clone(),
@@ -173,7 +175,7 @@ impl<'c> Importer<'c> {
         let outputs: Vec<Expr> = stage.outputs.iter().map(|t| t.at(&indices(axes))).collect();
         self.stages.push(stage);
         let results = outputs.iter().zip(step.inits);
-        let results = results.map(|(output, init)| output.cast("arith.truncf", init.ty()));
+        let results = results.map(|(output, init)| output.cast(Opcode::TruncF, init.ty()));
         match outputs.get(step.inits.len()) {
             Some(needs_order) => {
                 let pairs = in_order(&over, step, step.inits).into_iter().zip(results);

@@ -83,7 +83,7 @@ impl View {
         let parts = Parts::of([&self.element]);
         let loads = parts.tensors().count();
         let mut ops = parts.exprs.iter().filter_map(|expr| match expr.node() {
-            Node::Apply(opcode, _) => Some((opcode.name(), expr)),
+            Node::Apply(opcode, _) => Some((*opcode, expr)),
             _ => None,
         });
         let is_guard =
@@ -95,7 +95,7 @@ impl View {
         match loads {
             _ if has_loop => false,
             0 => ops.count() <= FREE_OPS,
-            1 => ops.all(|(name, expr)| name.starts_with("arith.ext") || is_guard(expr)),
+            1 => ops.all(|(opcode, expr)| opcode.is_extension() || is_guard(expr)),
             _ => false,
         }
     }

@@ -4,7 +4,7 @@ use drykiln_ir::{Attribute, Block, Operation, Result, Value};
 
 use super::{Importer, checks::assert_message, integers, unsupported_op};
 use crate::{
-    algebra::{Expr, Fold, Index, Known, Opcode, Scalar},
+    algebra::{Expr, FloatPredicate, Fold, Index, IntPredicate, Known, Opcode, Scalar},
     types,
 };
 
@@ -116,13 +116,13 @@ impl<'c> Importer<'c> {
     fn scf_for(&mut self, op: Operation<'c>, loops: &[Index]) -> Result<Vec<Expr>> {
         let operands = self.scalars(op, &op.operands())?;
         let (bounds, inits) = operands.split_at(3);
-        let [start, end, step] = [0, 1, 2].map(|i| bounds[i].cast("arith.extsi", Scalar::I64));
-        let span = Expr::op("arith.subi", [&end, &start]);
-        let count = Expr::op("arith.ceildivsi", [&span, &step]);
+        let [start, end, step] = [0, 1, 2].map(|i| bounds[i].cast(Opcode::ExtSI, Scalar::I64));
+        let span = Expr::op(Opcode::SubI, [&end, &start]);
+        let count = Expr::op(Opcode::CeilDivSI, [&span, &step]);
         let counter = self.names.var(i64::from(i32::MAX));
-        let distance = Expr::op("arith.muli", [&(&Index::from(&counter)).into(), &step]);
-        let induction = Expr::op("arith.addi", [&start, &distance]);
-        let mut arguments = vec![induction.cast("arith.trunci", bounds[0].ty())];
+        let distance = Expr::op(Opcode::MulI, [&(&Index::from(&counter)).into(), &step]);
+        let induction = Expr::op(Opcode::AddI, [&start, &distance]);
+        let mut arguments = vec![induction.cast(Opcode::TruncI, bounds[0].ty())];
         arguments.extend(Expr::placeholders(counter.id, inits));
         let fold = Fold {
             updates: self.body(op.body(), &arguments, loops)?,
@@ -139,12 +139,13 @@ impl<'c> Importer<'c> {
         }
         let ty = types::element_of(op.result(0).ty(), op)?;
         let operands = self.scalars(op, &op.operands())?;
-        let mode = op.attribute("predicate").or(op.attribute("roundingmode"));
-        let opcode = Opcode::new(op.name(), mode.and_then(Attribute::as_int));
-        let applied = || Expr::apply(opcode.clone(), operands.clone(), ty);
+        let applied = || {
+            let opcode = opcode_of(op).ok_or_else(|| unsupported_op(op))?;
+            Ok(Expr::apply(opcode, operands.clone(), ty))
+        };
         let resized = |value: &Expr, extension| match value.ty().bits() < ty.bits() {
             true => value.cast(extension, ty),
-            false => value.cast("arith.trunci", ty),
+            false => value.cast(Opcode::TruncI, ty),
         };
         Ok(match (op.name(), &operands[..]) {
             ("arith.constant", _) => {
@@ -154,34 +155,42 @@ impl<'c> Importer<'c> {
             ("ub.poison", _) => vec![Expr::zero(ty)],
             // Frameworks cast between unsigned and signless integers with this.
             ("builtin.unrealized_conversion_cast", [value]) if value.ty() == ty => operands.clone(),
-            ("arith.bitcast", [value]) => vec![value.cast("arith.bitcast", ty)],
-            ("arith.index_cast", [value]) => vec![resized(value, "arith.extsi")],
-            ("arith.index_castui", [value]) => vec![resized(value, "arith.extui")],
+            ("arith.bitcast", [value]) => vec![value.cast(Opcode::Bitcast, ty)],
+            ("arith.index_cast", [value]) => vec![resized(value, Opcode::ExtSI)],
+            ("arith.index_castui", [value]) => vec![resized(value, Opcode::ExtUI)],
             ("arith.addui_extended", [a, b]) => {
-                let sum = Expr::op("arith.addi", [a, b]);
-                let carry = sum.compare(Opcode::UNSIGNED_LESS, a);
+                let sum = Expr::op(Opcode::AddI, [a, b]);
+                let carry = sum.compare(IntPredicate::Ult, a);
                 vec![sum, carry]
             }
-            // The emitter takes these to mean their high half.
             ("arith.mului_extended" | "arith.mulsi_extended", [a, b]) => {
-                vec![Expr::op("arith.muli", [a, b]), applied()]
+                vec![Expr::op(Opcode::MulI, [a, b]), applied()?]
             }
             ("math.fpowi" | "math.powf", [base, exponent]) => {
-                vec![small_power(base, exponent).unwrap_or_else(applied)]
+                vec![small_power(base, exponent).map_or_else(applied, Ok)?]
             }
-            (_, [_, divisor]) if opcode.is_integer_division() => {
+            (_, [_, divisor]) if opcode_of(op).is_some_and(Opcode::is_integer_division) => {
                 const MESSAGE: &str = "division by zero";
-                let is_defined = divisor.compare(Opcode::NOT_EQUAL, &Expr::zero(ty));
+                let is_defined = divisor.compare(IntPredicate::Ne, &Expr::zero(ty));
                 if matches!(place, Place::TopLevel) && divisor.is_uniform() {
                     self.require(op, is_defined, MESSAGE, [0.into(), 0.into()])?;
-                    vec![applied()]
+                    vec![applied()?]
                 } else {
-                    vec![is_defined.guard(applied(), MESSAGE, self.origins[&op])]
+                    vec![is_defined.guard(applied()?, MESSAGE, self.origins[&op])]
                 }
             }
-            _ if op.dialect() == "builtin" => return Err(unsupported_op(op)),
-            _ => vec![applied()],
+            _ => vec![applied()?],
         })
+    }
+}
+
+fn opcode_of(op: Operation) -> Option<Opcode> {
+    let number = |name| op.attribute(name).and_then(Attribute::as_int);
+    match (op.name(), number("predicate"), number("roundingmode")) {
+        ("arith.cmpf", Some(case), _) => FloatPredicate::numbered(case).map(Opcode::CmpF),
+        ("arith.cmpi", Some(case), _) => IntPredicate::numbered(case).map(Opcode::CmpI),
+        ("arith.truncf", _, Some(mode)) => Some(Opcode::TruncFInMode(mode as i32)),
+        (name, ..) => Opcode::named(name),
     }
 }
 
@@ -193,10 +202,10 @@ fn integer(op: Operation, name: &str) -> i64 {
 fn small_power(base: &Expr, exponent: &Expr) -> Option<Expr> {
     let ty = exponent.ty();
     let float_two = Expr::constant(ty, ty.sign_bit() >> 1);
-    let square = Expr::op("arith.mulf", [base, base]);
+    let square = Expr::op(Opcode::MulF, [base, base]);
     match exponent.as_integer() {
         Some(2) => Some(square),
-        Some(3) => Some(Expr::op("arith.mulf", [&square, base])),
+        Some(3) => Some(Expr::op(Opcode::MulF, [&square, base])),
         Some(_) => None,
         None => (*exponent == float_two).then_some(square),
     }

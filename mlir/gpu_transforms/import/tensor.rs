@@ -4,7 +4,7 @@ use drykiln_ir::{Attribute, Operation, Result, Value};
 
 use super::{Importer, View, checks::equal, integers, unsupported_op};
 use crate::{
-    algebra::{Expr, Index, Scalar, Tensor, Var, delinearize, indices, linearize, reshape},
+    algebra::{Expr, Index, Opcode, Scalar, Tensor, Var, delinearize, indices, linearize, reshape},
     types,
 };
 
@@ -23,10 +23,10 @@ impl Slice {
         let mut position = self.offsets.clone();
         for (&axis, var) in self.kept.iter().zip(axes) {
             let step = Expr::op(
-                "arith.muli",
+                Opcode::MulI,
                 [&(&Index::from(var)).into(), &self.strides[axis]],
             );
-            position[axis] = Expr::op("arith.addi", [&position[axis], &step]);
+            position[axis] = Expr::op(Opcode::AddI, [&position[axis], &step]);
         }
         position
     }
@@ -63,7 +63,7 @@ impl<'c> Importer<'c> {
                 if view.element.ty().bits() != element.bits() || rank != Some(view.axes.len()) {
                     return Err(unsupported_op(op));
                 }
-                view.element = view.element.cast("arith.bitcast", element);
+                view.element = view.element.cast(Opcode::Bitcast, element);
                 Ok(view)
             }
             "tensor.from_elements" => self.listed_elements(op, element),
@@ -170,7 +170,7 @@ impl<'c> Importer<'c> {
         let claimed = op.result(0).ty().shape().unwrap_or_default().into_iter();
         let size = |(size, axis): (Option<i64>, i64)| match size {
             Some(size) => Expr::constant(Scalar::I64, size as u64),
-            None => listed.at(&[axis.into()]).cast("arith.extsi", Scalar::I64),
+            None => listed.at(&[axis.into()]).cast(Opcode::ExtSI, Scalar::I64),
         };
         let shape = self.sizes(op, &claimed.zip(0..).map(size).collect::<Vec<_>>())?;
         let from = source.shape();

@@ -1,7 +1,7 @@
 //! Recognises the bodies of reductions that may be reordered, and so run in parallel.
 
 use super::selection;
-use crate::algebra::{Expr, Index, Names, Node, Parts, Rewriter, Scalar};
+use crate::algebra::{Expr, Index, Names, Node, Opcode, Parts, Rewriter, Scalar};
 
 /// An associative and commutative function of two tuples of scalars.
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl Combiner {
         let [combined] = &self.combined[..] else {
             return false;
         };
-        matches!(combined.as_op(), Some(("arith.addf" | "arith.addi", _)))
+        matches!(combined.as_op(), Some((Opcode::AddF | Opcode::AddI, _)))
     }
 
     /// Each result is folded with one op of its own.
@@ -67,7 +67,7 @@ impl Combiner {
         let mut terms = Vec::new();
         for (carried, update) in step.carried.iter().zip(step.updates) {
             let (op, term) = peel(step, carried, update)?;
-            let rounds = matches!(op, "arith.addf" | "arith.mulf");
+            let rounds = matches!(op, Opcode::AddF | Opcode::MulF);
             terms.push(if rounds { widened(&term) } else { term });
             ops.push(op);
         }
@@ -88,11 +88,11 @@ impl Combiner {
 }
 
 /// Writes `update` as `op(carried, term)`.
-fn peel<'a>(step: &Step, carried: &Expr, update: &'a Expr) -> Option<(&'a str, Expr)> {
-    let (name, operands) = update.as_op()?;
+fn peel(step: &Step, carried: &Expr, update: &Expr) -> Option<(Opcode, Expr)> {
+    let (opcode, operands) = update.as_op()?;
     let zero = Expr::zero(update.ty());
-    let (op, inner, term) = match (name, operands) {
-        ("arith.select", [condition, then, otherwise]) if step.is_independent(condition) => {
+    let (op, inner, term) = match (opcode, operands) {
+        (Opcode::Select, [condition, then, otherwise]) if step.is_independent(condition) => {
             let (taken, condition) = match (then == carried, otherwise == carried) {
                 (false, true) => (then, condition.clone()),
                 (true, false) => (otherwise, condition.not()),
@@ -101,11 +101,11 @@ fn peel<'a>(step: &Step, carried: &Expr, update: &'a Expr) -> Option<(&'a str, E
             let (op, term) = peel(step, carried, taken)?;
             return Some((op, condition.select(&term, &identity(op, term.ty())?)));
         }
-        ("math.fma", [a, b, inner]) => ("arith.addf", inner, Expr::op("arith.mulf", [a, b])),
-        ("arith.subf", [inner, b]) => ("arith.addf", inner, Expr::op("arith.negf", [b])),
-        ("arith.subi", [inner, b]) => ("arith.addi", inner, Expr::op("arith.subi", [&zero, b])),
-        (_, [a, inner]) if step.is_independent(a) => (name, inner, a.clone()),
-        (_, [inner, b]) => (name, inner, b.clone()),
+        (Opcode::Fma, [a, b, inner]) => (Opcode::AddF, inner, Expr::op(Opcode::MulF, [a, b])),
+        (Opcode::SubF, [inner, b]) => (Opcode::AddF, inner, Expr::op(Opcode::NegF, [b])),
+        (Opcode::SubI, [inner, b]) => (Opcode::AddI, inner, Expr::op(Opcode::SubI, [&zero, b])),
+        (_, [a, inner]) if step.is_independent(a) => (opcode, inner, a.clone()),
+        (_, [inner, b]) => (opcode, inner, b.clone()),
         _ => return None,
     };
     if !step.is_independent(&term) || identity(op, term.ty()).is_none() {
@@ -118,26 +118,27 @@ fn peel<'a>(step: &Step, carried: &Expr, update: &'a Expr) -> Option<(&'a str, E
     (inner_op == op).then(|| (op, Expr::op(op, [&earlier, &term])))
 }
 
-fn identity(op: &str, ty: Scalar) -> Option<Expr> {
-    let bits = match op.strip_prefix("arith.")? {
-        "addi" | "ori" | "xori" | "maxui" => 0,
-        "muli" | "mulf" => ty.one(),
+fn identity(op: Opcode, ty: Scalar) -> Option<Expr> {
+    use Opcode::*;
+    let bits = match op {
+        AddI | OrI | XOrI | MaxUI => 0,
+        MulI | MulF => ty.one(),
         // For floats these are a NaN, which `maxnumf` and `minnumf` pass over.
-        "andi" | "minui" | "maxnumf" | "minnumf" => ty.all_ones(),
-        "addf" | "maxsi" => ty.sign_bit(),
-        "minsi" | "minimumf" => ty.greatest(),
-        "maximumf" => ty.sign_bit() | ty.greatest(),
+        AndI | MinUI | MaxNumF | MinNumF => ty.all_ones(),
+        AddF | MaxSI => ty.sign_bit(),
+        MinSI | MinimumF => ty.greatest(),
+        MaximumF => ty.sign_bit() | ty.greatest(),
         _ => return None,
     };
     Some(Expr::constant(ty, bits))
 }
 
 fn widened(term: &Expr) -> Expr {
-    let wide = |value: &Expr| value.cast("arith.extf", Scalar::F32);
+    let wide = |value: &Expr| value.cast(Opcode::ExtF, Scalar::F32);
     match term.node() {
         _ if term.ty().bits() != 16 => term.clone(),
-        Node::Apply(opcode, factors) if opcode.name() == "arith.mulf" => {
-            Expr::op("arith.mulf", [&wide(&factors[0]), &wide(&factors[1])]).or_origin(term.origin)
+        Node::Apply(Opcode::MulF, factors) => {
+            Expr::op(Opcode::MulF, [&wide(&factors[0]), &wide(&factors[1])]).or_origin(term.origin)
         }
         _ => wide(term),
     }

@@ -1,7 +1,7 @@
 //! Finds the matrix product in a reduction, whichever op it was written as.
 
 use super::Reduction;
-use crate::algebra::{Expr, Parts, Var, volume};
+use crate::algebra::{Expr, Opcode, Parts, Var, volume};
 
 /// Below this many rows or columns, or this depth, a tile would reuse too little to pay.
 const LEAST_EXTENT: i64 = 4;
@@ -50,7 +50,7 @@ impl Contraction {
     }
 
     pub(super) fn find(axes: &[Var], terms: &[Expr], reduction: &Reduction) -> Option<Self> {
-        let ("arith.mulf" | "arith.muli", [lhs, rhs]) = terms[0].as_op()? else {
+        let (Opcode::MulF | Opcode::MulI, [lhs, rhs]) = terms[0].as_op()? else {
             return None;
         };
         if !reduction.combiner.is_sum() || lhs.ty().bits() == 1 {

@@ -5,7 +5,7 @@
 //! that three operands can be in. So the laws that allow reordering are checked by trying them all.
 
 use super::{Combiner, Step};
-use crate::algebra::{Expr, Index, Names, Node, Opcode, Rewriter};
+use crate::algebra::{Expr, Index, IntPredicate, Names, Node, Opcode, Rewriter};
 
 pub(super) fn recognise(names: &Names, step: &Step) -> Option<(Combiner, Vec<Expr>)> {
     // The inits serve as seeds, which an idempotent combiner allows.
@@ -48,7 +48,7 @@ fn candidate(step: &Step, update: &Expr) -> Option<Expr> {
         return Some(update.clone());
     }
     let (.., choices) = match update.as_op()? {
-        ("arith.select", operands) => operands.split_at(1),
+        (Opcode::Select, operands) => operands.split_at(1),
         (_, operands) => operands.split_at(0),
     };
     let mut candidates = choices.iter().filter_map(|choice| candidate(step, choice));
@@ -58,7 +58,7 @@ fn candidate(step: &Step, update: &Expr) -> Option<Expr> {
 fn is_position(term: &Expr, position: &Index) -> bool {
     match (term.node(), term.as_op()) {
         (Node::Index(index), _) => index == position,
-        (_, Some(("arith.trunci", [wide]))) => {
+        (_, Some((Opcode::TruncI, [wide]))) => {
             term.ty().bits() >= 32 && is_position(wide, position)
         }
         _ => false,
@@ -67,7 +67,7 @@ fn is_position(term: &Expr, position: &Index) -> bool {
 
 /// For a body that breaks ties by the order of its steps: gives it its operands in that order.
 fn ordered_by(body: &Combiner, position: usize) -> Combiner {
-    let swap = body.right[position].compare(Opcode::SIGNED_LESS, &body.left[position]);
+    let swap = body.right[position].compare(IntPredicate::Slt, &body.left[position]);
     let pick = |then: &[Expr], otherwise: &[Expr]| -> Vec<Expr> {
         let pairs = then.iter().zip(otherwise);
         pairs.map(|(a, b)| swap.select(a, b)).collect()
@@ -92,7 +92,7 @@ fn watching_for_nan(
     let flags = Expr::placeholders(names.id(), &[Expr::boolean(false), Expr::boolean(false)]);
     combiner
         .combined
-        .push(Expr::op("arith.ori", [&flags[0], &flags[1]]));
+        .push(Expr::op(Opcode::OrI, [&flags[0], &flags[1]]));
     combiner.left.push(flags[0].clone());
     combiner.right.push(flags[1].clone());
     combiner.seeds.push(Expr::boolean(false));
@@ -153,6 +153,7 @@ fn may_be_reordered(combiner: &Combiner) -> bool {
 
 /// Computes an expression that only compares and selects; for any other, gives `None`.
 fn interpret(expr: &Expr, formals: &[Expr], actuals: &[i64]) -> Option<i64> {
+    use Opcode::*;
     if let Some(slot) = formals.iter().position(|formal| formal == expr) {
         return expr.ty().bits().gt(&1).then_some(actuals[slot]);
     }
@@ -162,50 +163,20 @@ fn interpret(expr: &Expr, formals: &[Expr], actuals: &[i64]) -> Option<i64> {
     let operands = operands.iter().map(|e| interpret(e, formals, actuals));
     let operands: Vec<i64> = operands.collect::<Option<_>>()?;
     let is_logic = expr.ty().bits() == 1;
-    Some(
-        match (opcode.name().strip_prefix("arith.")?, &operands[..]) {
-            ("select", &[condition, a, b]) => [b, a][usize::from(condition != 0)],
-            ("andi", &[a, b]) if is_logic => a & b,
-            ("ori", &[a, b]) if is_logic => a | b,
-            ("xori", &[a, b]) if is_logic => a ^ b,
-            ("maximumf" | "minimumf", &[NAN, _] | &[_, NAN]) => NAN,
-            ("maxnumf" | "minnumf", &[NAN, number] | &[number, NAN]) => number,
-            // The later half of the predicates are the unordered ones.
-            ("cmpf", &[NAN, _] | &[_, NAN]) => i64::from(opcode.mode? > Opcode::ORDERED),
-            ("maximumf" | "maxnumf" | "maxsi", &[a, b]) => a.max(b),
-            ("minimumf" | "minnumf" | "minsi", &[a, b]) => a.min(b),
-            ("maxui", &[a, b]) => (a as u64).max(b as u64) as i64,
-            ("minui", &[a, b]) => (a as u64).min(b as u64) as i64,
-            // Both tables are in the order of MLIR's predicates.
-            ("cmpi", &[a, b]) => {
-                let (x, y) = (a as u64, b as u64);
-                let outcomes = [
-                    a == b,
-                    a != b,
-                    a < b,
-                    a <= b,
-                    a > b,
-                    a >= b,
-                    x < y,
-                    x <= y,
-                    x > y,
-                    x >= y,
-                ];
-                i64::from(*outcomes.get(opcode.mode? as usize)?)
-            }
-            ("cmpf", &[a, b]) => {
-                let relations = [a == b, a > b, a >= b, a < b, a <= b, a != b];
-                let outcomes = [
-                    &[false][..],
-                    &relations,
-                    &[true],
-                    &relations,
-                    &[false, true],
-                ]
-                .concat();
-                i64::from(*outcomes.get(opcode.mode? as usize)?)
-            }
-            _ => return None,
-        },
-    )
+    let float = |value: i64| if value == NAN { f64::NAN } else { value as f64 };
+    Some(match (*opcode, &operands[..]) {
+        (Select, &[condition, a, b]) => [b, a][usize::from(condition != 0)],
+        (AndI, &[a, b]) if is_logic => a & b,
+        (OrI, &[a, b]) if is_logic => a | b,
+        (XOrI, &[a, b]) if is_logic => a ^ b,
+        (MaximumF | MinimumF, &[NAN, _] | &[_, NAN]) => NAN,
+        (MaxNumF | MinNumF, &[NAN, number] | &[number, NAN]) => number,
+        (MaximumF | MaxNumF | MaxSI, &[a, b]) => a.max(b),
+        (MinimumF | MinNumF | MinSI, &[a, b]) => a.min(b),
+        (MaxUI, &[a, b]) => (a as u64).max(b as u64) as i64,
+        (MinUI, &[a, b]) => (a as u64).min(b as u64) as i64,
+        (CmpI(predicate), &[a, b]) => predicate.holds(a, b).into(),
+        (CmpF(predicate), &[a, b]) => predicate.holds(float(a), float(b)).into(),
+        _ => return None,
+    })
 }

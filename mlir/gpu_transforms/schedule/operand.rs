@@ -2,7 +2,9 @@
 
 use super::{ACCESS_BYTES, streams::run_of};
 use crate::{
-    algebra::{Expr, Index, Node, Rewriter, Scalar, Tensor, Var, delinearize, extents, volume},
+    algebra::{
+        Expr, Index, Node, Opcode, Rewriter, Scalar, Tensor, Var, delinearize, extents, volume,
+    },
     program::{Contraction, Side},
 };
 
@@ -25,11 +27,11 @@ impl Input {
     }
 
     /// The op that widens it.
-    pub fn extension(self) -> &'static str {
+    pub fn extension(self) -> Opcode {
         match self {
-            Self::F16 | Self::BF16 => "arith.extf",
-            Self::Signed8 => "arith.extsi",
-            Self::Unsigned8 => "arith.extui",
+            Self::F16 | Self::BF16 => Opcode::ExtF,
+            Self::Signed8 => Opcode::ExtSI,
+            Self::Unsigned8 => Opcode::ExtUI,
         }
     }
 }
@@ -40,14 +42,14 @@ fn narrowed(factor: &Expr) -> Option<(Input, Expr)> {
         let zero = Expr::zero(narrow.ty());
         return Some((input, condition.branch(narrow, zero)));
     }
-    let (name, [narrow]) = factor.as_op()? else {
+    let (opcode, [narrow]) = factor.as_op()? else {
         return None;
     };
-    let input = match (name, narrow.ty()) {
-        ("arith.extf", Scalar::F16) => Input::F16,
-        ("arith.extf", Scalar::BF16) => Input::BF16,
-        ("arith.extsi", Scalar::I8) => Input::Signed8,
-        ("arith.extui", Scalar::I8) => Input::Unsigned8,
+    let input = match (opcode, narrow.ty()) {
+        (Opcode::ExtF, Scalar::F16) => Input::F16,
+        (Opcode::ExtF, Scalar::BF16) => Input::BF16,
+        (Opcode::ExtSI, Scalar::I8) => Input::Signed8,
+        (Opcode::ExtUI, Scalar::I8) => Input::Unsigned8,
         _ => return None,
     };
     Some((input, narrow.clone()))
@@ -64,7 +66,7 @@ fn zero_unless(expr: &Expr) -> Option<(&Expr, &Expr)> {
             },
             _,
         ) => (condition, then, otherwise),
-        (_, Some(("arith.select", [condition, then, otherwise]))) => (condition, then, otherwise),
+        (_, Some((Opcode::Select, [condition, then, otherwise]))) => (condition, then, otherwise),
         _ => return None,
     };
     otherwise.is_zero().then_some((condition, then))

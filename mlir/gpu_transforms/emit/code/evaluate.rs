@@ -4,7 +4,9 @@ use drykiln_ir::{Attribute, Builder, Location, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Code, Emitted, Key, Parameter};
-use crate::algebra::{Expr, Fold, Index, Node, Opcode, Parts, Scalar, Shared, Tensor};
+use crate::algebra::{
+    Expr, Fold, Index, IntPredicate, Node, Opcode, Parts, Scalar, Shared, Tensor,
+};
 
 /// The parts of a batch of expressions that are better written together than one by one.
 #[derive(Default)]
@@ -66,18 +68,18 @@ impl<'c> Code<'_, 'c> {
             }
             Node::Below(a, b) => {
                 let operands = [self.index(a), self.index(b)];
-                let less = Opcode::new("arith.cmpi", Some(Opcode::SIGNED_LESS));
-                self.apply(&less, &operands, Scalar::I1, location)
+                let less = Opcode::CmpI(IntPredicate::Slt);
+                self.apply(less, &operands, Scalar::I1, location)
             }
-            Node::Apply(opcode, operands) => match (opcode.name(), operands[0].node()) {
+            Node::Apply(opcode, operands) => match (opcode, operands[0].node()) {
                 // Spares a 64-bit value that is there only because `index` is that wide.
-                ("arith.trunci", Node::Index(index)) => {
+                (Opcode::TruncI, Node::Index(index)) => {
                     let narrow = self.index(index);
                     self.resized(narrow, self.offsets, expr.ty())
                 }
                 _ => {
                     let operands = self.evaluate(operands);
-                    self.apply(opcode, &operands, expr.ty(), location)
+                    self.apply(*opcode, &operands, expr.ty(), location)
                 }
             },
             Node::Load(tensor, position) => {
@@ -129,8 +131,8 @@ impl<'c> Code<'_, 'c> {
         let (ty, bits) = (expr.ty(), expr.ty().as_integer());
         let passed = match ty.bits() < 32 {
             true => expr
-                .cast("arith.bitcast", bits)
-                .cast("arith.extui", Scalar::I32),
+                .cast(Opcode::Bitcast, bits)
+                .cast(Opcode::ExtUI, Scalar::I32),
             false => expr.clone(),
         };
         let passed_type = passed.ty();
@@ -138,8 +140,8 @@ impl<'c> Code<'_, 'c> {
         let mut received = self.placeholder(Emitted { value, depth: 0 }, passed_type);
         if passed_type != ty {
             received = received
-                .cast("arith.trunci", bits)
-                .cast("arith.bitcast", ty);
+                .cast(Opcode::TruncI, bits)
+                .cast(Opcode::Bitcast, ty);
         }
         self.evaluate_one(&received)
     }
@@ -154,20 +156,22 @@ impl<'c> Code<'_, 'c> {
 
     fn apply(
         &self,
-        opcode: &Opcode,
+        opcode: Opcode,
         operands: &[Emitted<'c>],
         ty: Scalar,
         location: Location<'c>,
     ) -> Emitted<'c> {
         let (context, ty) = (self.context(), self.ty(ty));
-        let mode = opcode.mode.map(|mode| match opcode.name() {
-            "arith.truncf" => ("roundingmode", Attribute::i32(context, mode as i32)),
-            _ => ("predicate", Attribute::i64(context, mode)),
-        });
-        let results = if opcode.name().ends_with("_extended") {
-            2
-        } else {
-            1
+        let predicate = |number| Some(("predicate", Attribute::i64(context, number)));
+        let mode = match opcode {
+            Opcode::CmpF(case) => predicate(case as i64),
+            Opcode::CmpI(case) => predicate(case as i64),
+            Opcode::TruncFInMode(mode) => Some(("roundingmode", Attribute::i32(context, mode))),
+            _ => None,
+        };
+        let results = match opcode {
+            Opcode::MulHighSI | Opcode::MulHighUI => 2,
+            _ => 1,
         };
         let build = |builder: Builder<'c>, values: Vec<Value<'c>>| {
             let op = builder.at(location).op(opcode.name()).operands(values);

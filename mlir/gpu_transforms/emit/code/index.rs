@@ -3,7 +3,7 @@
 use drykiln_ir::{Attribute, Type, Value};
 
 use super::{Code, Emitted, Key};
-use crate::algebra::{Atom, AtomKind, Expr, Index};
+use crate::algebra::{Atom, AtomKind, Expr, Index, Opcode};
 
 impl<'c> Code<'_, 'c> {
     /// The index in MLIR's `index` type.
@@ -77,11 +77,11 @@ impl<'c> Code<'_, 'c> {
         let ty = self.ty(self.offsets);
         match &atom.kind {
             _ if atom.is_uniform && self.parameters.is_some() => self.scalar_parameter(
-                &Expr::from(&Index::from(atom)).cast("arith.trunci", self.offsets),
+                &Expr::from(&Index::from(atom)).cast(Opcode::TruncI, self.offsets),
             ),
             AtomKind::Var(_) => unreachable!("a variable is defined by its loop or its launch"),
             AtomKind::Value(value, _) => {
-                self.evaluate_one(&value.cast("arith.trunci", self.offsets))
+                self.evaluate_one(&value.cast(Opcode::TruncI, self.offsets))
             }
             AtomKind::Confined(index, extent) => {
                 let operands = [self.index(index), self.index(&(extent - 1))];

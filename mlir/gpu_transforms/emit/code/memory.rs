@@ -7,7 +7,7 @@ use super::{
     vector::{assemble, take_apart},
 };
 use crate::{
-    algebra::{Expr, Index, Scalar, Tensor},
+    algebra::{Expr, Index, Opcode, Scalar, Tensor},
     schedule::ACCESS_BYTES,
 };
 
@@ -78,7 +78,7 @@ impl<'c> Code<'_, 'c> {
             .collect();
         let stored = writes
             .iter()
-            .map(|w| w.value.cast("arith.extui", w.value.ty().stored()));
+            .map(|w| w.value.cast(Opcode::ExtUI, w.value.ty().stored()));
         let values = self.values(&stored.collect::<Vec<_>>());
         let mut pending: Vec<_> = writes.into_iter().zip(values).collect();
         while let Some(&(first, _)) = pending.first() {

@@ -3,7 +3,7 @@
 use drykiln_ir::{Attribute, Builder, Type, Value};
 
 use super::Code;
-use crate::algebra::{Expr, Scalar};
+use crate::algebra::{Expr, Opcode, Scalar};
 
 impl<'c> Code<'_, 'c> {
     /// Names a vector or a matrix, so that a loop can carry it. No scalar op may take the name.
@@ -27,7 +27,7 @@ impl<'c> Code<'_, 'c> {
     /// The bits of `elements` as one integer, the first of them lowest.
     pub fn concatenate(&mut self, elements: &[Expr], ty: Scalar) -> Expr {
         if let [only] = elements {
-            return only.cast("arith.bitcast", ty);
+            return only.cast(Opcode::Bitcast, ty);
         }
         let elements = self.values(elements);
         let cast = self

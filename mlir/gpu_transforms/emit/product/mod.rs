@@ -19,7 +19,7 @@ use super::{
     point::Point,
 };
 use crate::{
-    algebra::{Expr, Index, Node, Parts, delinearize, volume},
+    algebra::{Expr, Index, Node, Opcode, Parts, delinearize, volume},
     fuse::Group,
     program::{Contraction, Side},
     schedule::div_ceil,
@@ -153,8 +153,8 @@ fn add_outer_product(code: &mut Code, sums: &[Expr], left: &[Expr], right: &[Exp
     let updated = factors
         .zip(sums)
         .map(|((a, b), sum)| match sum.ty().is_float() {
-            true => Expr::op("math.fma", [a, b, sum]),
-            false => Expr::op("arith.addi", [&Expr::op("arith.muli", [a, b]), sum]),
+            true => Expr::op(Opcode::Fma, [a, b, sum]),
+            false => Expr::op(Opcode::AddI, [&Expr::op(Opcode::MulI, [a, b]), sum]),
         });
     code.compute(&updated.collect::<Vec<_>>())
 }

@@ -3,7 +3,7 @@
 use drykiln_ir::{Attribute, Type};
 
 use crate::{
-    algebra::{Expr, Index, Scalar, Tensor},
+    algebra::{Expr, Index, Opcode, Scalar, Tensor},
     emit::{code::Code, kernel::Launch},
     schedule::Input,
 };
@@ -70,7 +70,7 @@ pub fn list(places: std::ops::Range<usize>) -> String {
 }
 
 pub fn word(index: &Index) -> Expr {
-    Expr::from(index).cast("arith.trunci", Scalar::I32)
+    Expr::from(index).cast(Opcode::TruncI, Scalar::I32)
 }
 
 pub fn type_name(input: Input) -> &'static str {
@@ -113,8 +113,8 @@ pub fn global_address(code: &mut Code, tensor: &Tensor, offset: &Expr) -> Expr {
     let size = Expr::constant(Scalar::I64, tensor.element.bytes() as u64);
     let base = code.name(address.value(), Scalar::I64);
     Expr::op(
-        "arith.addi",
-        [&base, &Expr::op("arith.muli", [offset, &size])],
+        Opcode::AddI,
+        [&base, &Expr::op(Opcode::MulI, [offset, &size])],
     )
 }
 

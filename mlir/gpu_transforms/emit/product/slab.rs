@@ -3,7 +3,7 @@
 
 use super::{Tile, cross, ptx};
 use crate::{
-    algebra::{Expr, Index, Scalar, volume},
+    algebra::{Expr, Index, Opcode, Scalar, volume},
     emit::{code::Code, kernel::Launch, point::Point},
     program::Side,
     schedule::{ACCESS_BYTES, Input, Operand, SLAB_BYTES, div_ceil},
@@ -105,7 +105,7 @@ impl<'a> Slab<'a> {
             if !length.is_multiple_of(width) {
                 let left = Expr::from(&((&length - &first) * operand.bytes()));
                 let whole = Expr::from(&Index::from(ACCESS_BYTES));
-                size = Expr::op("arith.minsi", [&left, &whole]).cast("arith.trunci", Scalar::I32);
+                size = Expr::op(Opcode::MinSI, [&left, &whole]).cast(Opcode::TruncI, Scalar::I32);
             }
             let offset = is_present.select(
                 &point.expr(&(&operand.offset).into()),

@@ -4,7 +4,7 @@
 
 use super::ptx;
 use crate::{
-    algebra::{Expr, Index},
+    algebra::{Expr, Index, Opcode},
     emit::code::Code,
     schedule::Strided,
 };
@@ -73,7 +73,7 @@ impl TensorMap<'_> {
         }
         for (axis, stride) in strides[1..].iter().enumerate() {
             let size = Expr::from(&Index::from(self.element_bytes));
-            let bytes = Expr::op("arith.muli", [&stride.into(), &size]);
+            let bytes = Expr::op(Opcode::MulI, [&stride.into(), &size]);
             set("global_stride", format!("{axis}, $1"), Some(bytes));
         }
         set(

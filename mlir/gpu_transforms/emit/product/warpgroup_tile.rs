@@ -13,7 +13,7 @@ use super::{
     tensor_map::{self, TensorMap},
 };
 use crate::{
-    algebra::{Expr, Index, Known, Opcode, Scalar, Tensor, volume},
+    algebra::{Expr, Index, IntPredicate, Known, Opcode, Scalar, Tensor, volume},
     emit::{
         code::Code,
         kernel::{Launch, barrier},
@@ -32,7 +32,7 @@ pub fn emit(code: &mut Code, tiling: Tiling, schedule: &WarpgroupTile, target: &
     let blocks = match tiling.count().as_constant() {
         Some(tiles) => tiles.min(target.multiprocessors.into()).into(),
         None => {
-            let blocks = Expr::op("arith.minsi", [&(&tiling.count()).into(), &most_blocks]);
+            let blocks = Expr::op(Opcode::MinSI, [&(&tiling.count()).into(), &most_blocks]);
             Index::opaque(blocks, Known::NonNegative)
         }
     };
@@ -94,22 +94,22 @@ impl Turns {
     /// have to wait for one then take no tiles.
     fn new(code: &mut Code, launch: &Launch, tiles: &Index) -> Self {
         let present = ptx::call(code, "mov.u32 $0, %nsmid;", &[Scalar::I32], &[]);
-        let stride = Expr::op("arith.minui", [&present[0], &ptx::word(&launch.grid[0])]);
+        let stride = Expr::op(Opcode::MinUI, [&present[0], &ptx::word(&launch.grid[0])]);
         let left = Expr::op(
-            "arith.addi",
+            Opcode::AddI,
             [&ptx::word(&(tiles - &launch.block - 1)), &stride],
         );
-        let is_active = ptx::word(&launch.block).compare(Opcode::UNSIGNED_LESS, &stride);
+        let is_active = ptx::word(&launch.block).compare(IntPredicate::Ult, &stride);
         let count = is_active.select(
-            &Expr::op("arith.divui", [&left, &stride]),
+            &Expr::op(Opcode::DivUI, [&left, &stride]),
             &Expr::zero(Scalar::I32),
         );
         let count = code
-            .compute(&[count.cast("arith.extui", Scalar::I64)])
+            .compute(&[count.cast(Opcode::ExtUI, Scalar::I64)])
             .swap_remove(0);
         Self {
             count: Index::opaque(count, Known::NonNegative),
-            stride: stride.cast("arith.extui", Scalar::I64),
+            stride: stride.cast(Opcode::ExtUI, Scalar::I64),
         }
     }
 }
@@ -165,8 +165,8 @@ impl Block<'_> {
     /// Gives `body` each of the block's tiles, and the number of its first round.
     fn each_tile(&self, code: &mut Code, body: impl FnOnce(&mut Code, &Tile, Index)) {
         code.repeat(&self.turns.count, &[], |code, turn, _| {
-            let skipped = Expr::op("arith.muli", [&(&turn).into(), &self.turns.stride]);
-            let number = Expr::op("arith.addi", [&(&self.launch.block).into(), &skipped]);
+            let skipped = Expr::op(Opcode::MulI, [&(&turn).into(), &self.turns.stride]);
+            let number = Expr::op(Opcode::AddI, [&(&self.launch.block).into(), &skipped]);
             let number = Index::opaque(number, Known::Within(self.tiling.count()));
             body(code, &self.tiling.tile(&number), turn * &self.rounds);
             Vec::new()
@@ -360,9 +360,9 @@ fn descriptor(address: &Index) -> Expr {
     const SWIZZLE: u64 = 1 << 62;
     let fields = Expr::constant(Scalar::I64, LEADING_OFFSET | STRIDE_OFFSET | SWIZZLE);
     Expr::op(
-        "arith.ori",
+        Opcode::OrI,
         [
-            &ptx::word(&(address / 16)).cast("arith.extui", Scalar::I64),
+            &ptx::word(&(address / 16)).cast(Opcode::ExtUI, Scalar::I64),
             &fields,
         ],
     )

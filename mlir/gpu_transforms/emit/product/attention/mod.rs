@@ -8,7 +8,7 @@ use drykiln_target::Target;
 
 use super::{Tile, Tiling};
 use crate::{
-    algebra::{Expr, Index, Scalar, volume},
+    algebra::{Expr, Index, Opcode, Scalar, volume},
     emit::{
         code::Code,
         kernel::{Launch, exchange},
@@ -109,13 +109,13 @@ impl Block<'_> {
             let (totals, sums) = state.split_at(rows.len());
             let dots = dots(code, &round);
             let scores = self.scores(code, &round, &share.scores, &dots);
-            let peaks = fold_by_row("arith.maxnumf", old_peaks, &scores, &score_rows);
-            let peaks = self.across_lanes(code, "arith.maxnumf", peaks, share.lanes);
+            let peaks = fold_by_row(Opcode::MaxNumF, old_peaks, &scores, &score_rows);
+            let peaks = self.across_lanes(code, Opcode::MaxNumF, peaks, share.lanes);
 
             // A row that is all masked so far has no peak yet, and must not become NaN.
             let shifts = peaks
                 .iter()
-                .map(|peak| Expr::op("arith.maxnumf", [peak, &float(f32::MIN)]));
+                .map(|peak| Expr::op(Opcode::MaxNumF, [peak, &float(f32::MIN)]));
             let shifts: Vec<Expr> = shifts.collect();
             let decays: Vec<Expr> = old_peaks
                 .iter()
@@ -127,13 +127,13 @@ impl Block<'_> {
                 .zip(&score_rows)
                 .map(|(s, &row)| exp_of_difference(s, &shifts[row]));
             let weights = code.compute(&weights.collect::<Vec<_>>());
-            let decayed = |value, row: usize| Expr::op("arith.mulf", [value, &decays[row]]);
+            let decayed = |value, row: usize| Expr::op(Opcode::MulF, [value, &decays[row]]);
             let totals: Vec<Expr> = totals
                 .iter()
                 .zip(0..)
                 .map(|(total, row)| decayed(total, row))
                 .collect();
-            let totals = fold_by_row("arith.addf", &totals, &weights, &score_rows);
+            let totals = fold_by_row(Opcode::AddF, &totals, &weights, &score_rows);
             let sums: Vec<Expr> = sums
                 .iter()
                 .zip(&result_rows)
@@ -148,14 +148,14 @@ impl Block<'_> {
         });
 
         let (totals, sums) = state[rows.len()..].split_at(rows.len());
-        let totals = self.across_lanes(code, "arith.addf", totals.to_vec(), share.lanes);
+        let totals = self.across_lanes(code, Opcode::AddF, totals.to_vec(), share.lanes);
         let has_keys = Index::from(0).below(&self.rounds);
         let scale =
-            |total| has_keys.select(&Expr::op("arith.divf", [&float(1.0), total]), &float(0.0));
+            |total| has_keys.select(&Expr::op(Opcode::DivF, [&float(1.0), total]), &float(0.0));
         let results = sums
             .iter()
             .zip(result_rows)
-            .map(|(sum, row)| Expr::op("arith.mulf", [sum, &scale(&totals[row])]));
+            .map(|(sum, row)| Expr::op(Opcode::MulF, [sum, &scale(&totals[row])]));
         self.tile
             .finish(code, share.results.iter().cloned().zip(results));
     }
@@ -175,7 +175,7 @@ impl Block<'_> {
                 std::slice::from_ref(&attention.dot),
                 std::slice::from_ref(dot),
             );
-            let score = point.expr(&attention.score).cast("arith.extf", Scalar::F32);
+            let score = point.expr(&attention.score).cast(Opcode::ExtF, Scalar::F32);
             let is_key = tile.line(program::Side::Right, key).is_real;
             is_key.select(&score, &float(f32::NEG_INFINITY))
         };
@@ -185,7 +185,7 @@ impl Block<'_> {
     fn across_lanes(
         &self,
         code: &mut Code,
-        op: &str,
+        op: Opcode,
         mut values: Vec<Expr>,
         lanes: i64,
     ) -> Vec<Expr> {
@@ -199,7 +199,7 @@ impl Block<'_> {
 }
 
 /// Folds each of `values` into the place of `starts` that `rows` gives it.
-fn fold_by_row(op: &str, starts: &[Expr], values: &[Expr], rows: &[usize]) -> Vec<Expr> {
+fn fold_by_row(op: Opcode, starts: &[Expr], values: &[Expr], rows: &[usize]) -> Vec<Expr> {
     let mut folded = starts.to_vec();
     for (value, &row) in values.iter().zip(rows) {
         folded[row] = Expr::op(op, [&folded[row], value]);
@@ -208,11 +208,11 @@ fn fold_by_row(op: &str, starts: &[Expr], values: &[Expr], rows: &[usize]) -> Ve
 }
 
 fn exp_of_difference(a: &Expr, b: &Expr) -> Expr {
-    let difference = Expr::op("arith.subf", [a, b]);
+    let difference = Expr::op(Opcode::SubF, [a, b]);
     Expr::op(
-        "math.exp2",
+        Opcode::Exp2,
         [&Expr::op(
-            "arith.mulf",
+            Opcode::MulF,
             [&difference, &float(std::f32::consts::LOG2_E)],
         )],
     )

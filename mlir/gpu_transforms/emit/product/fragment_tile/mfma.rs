@@ -7,7 +7,7 @@ use drykiln_ir::{Attribute, OpBuilder, Value};
 
 use super::per_lane::Layout;
 use crate::{
-    algebra::{Expr, Index, Scalar},
+    algebra::{Expr, Index, Opcode, Scalar},
     emit::code::Code,
     program::Side,
 };
@@ -36,7 +36,7 @@ impl Layout for Mfma {
             (Scalar::I8, 4) => code.concatenate(depths, Scalar::I32),
             (Scalar::I8, _) => code.concatenate(depths, Scalar::I64),
             (Scalar::BF16, _) => {
-                let bits = depths.iter().map(|d| d.cast("arith.bitcast", Scalar::I16));
+                let bits = depths.iter().map(|d| d.cast(Opcode::Bitcast, Scalar::I16));
                 code.vector(&bits.collect::<Vec<_>>())
             }
             _ => code.vector(depths),

@@ -2,7 +2,7 @@
 
 use super::per_lane::Layout;
 use crate::{
-    algebra::{Expr, Index, Opcode, Scalar},
+    algebra::{Expr, Index, IntPredicate, Opcode, Scalar},
     emit::{code::Code, product::ptx},
     program::Side,
     schedule::{Format, Instruction},
@@ -29,17 +29,17 @@ impl Layout for Mma {
             return element.clone();
         }
         let integer = |bits| Expr::constant(Scalar::I32, bits);
-        let bits = element.cast("arith.bitcast", Scalar::I32);
-        let raised = Expr::op("arith.addi", [&bits, &integer(HALF_A_PLACE)]);
-        let size = Expr::op("arith.andi", [&bits, &integer(i32::MAX as u64)]);
-        let has_room = size.compare(Opcode::SIGNED_LESS, &integer(LARGEST.into()));
+        let bits = element.cast(Opcode::Bitcast, Scalar::I32);
+        let raised = Expr::op(Opcode::AddI, [&bits, &integer(HALF_A_PLACE)]);
+        let size = Expr::op(Opcode::AndI, [&bits, &integer(i32::MAX as u64)]);
+        let has_room = size.compare(IntPredicate::Slt, &integer(LARGEST.into()));
         // The payload of a NaN may lie wholly in the bits that are dropped.
         let kept = element
             .is_number()
             .select(&bits, &integer(f32::NAN.to_bits().into()));
         has_room
             .select(&raised, &kept)
-            .cast("arith.bitcast", Scalar::F32)
+            .cast(Opcode::Bitcast, Scalar::F32)
     }
 
     fn pack(&self, code: &mut Code, lines: &[&[Expr]]) -> Vec<Expr> {

@@ -1,0 +1,231 @@
+//! The scalar ops of the arith and math dialects.
+
+macro_rules! opcodes {
+    ($($opcode:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Opcode {
+            $($opcode,)*
+            CmpF(FloatPredicate),
+            CmpI(IntPredicate),
+            /// `TruncF` with a rounding mode, as MLIR numbers them.
+            TruncFInMode(i32),
+        }
+
+        impl Opcode {
+            /// The opcode of an op that has no predicate and no rounding mode.
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$opcode),)*
+                    _ => None,
+                }
+            }
+
+            /// The MLIR op whose last result this is.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$opcode => $name,)*
+                    Self::CmpF(_) => "arith.cmpf",
+                    Self::CmpI(_) => "arith.cmpi",
+                    Self::TruncFInMode(_) => "arith.truncf",
+                }
+            }
+        }
+    };
+}
+
+opcodes! {
+    AddF "arith.addf",
+    AddI "arith.addi",
+    AndI "arith.andi",
+    Bitcast "arith.bitcast",
+    CeilDivSI "arith.ceildivsi",
+    CeilDivUI "arith.ceildivui",
+    DivF "arith.divf",
+    DivSI "arith.divsi",
+    DivUI "arith.divui",
+    ExtF "arith.extf",
+    ExtSI "arith.extsi",
+    ExtUI "arith.extui",
+    FloorDivSI "arith.floordivsi",
+    FPToSI "arith.fptosi",
+    FPToUI "arith.fptoui",
+    MaximumF "arith.maximumf",
+    MaxNumF "arith.maxnumf",
+    MaxSI "arith.maxsi",
+    MaxUI "arith.maxui",
+    MinimumF "arith.minimumf",
+    MinNumF "arith.minnumf",
+    MinSI "arith.minsi",
+    MinUI "arith.minui",
+    MulF "arith.mulf",
+    MulI "arith.muli",
+    MulHighSI "arith.mulsi_extended",
+    MulHighUI "arith.mului_extended",
+    NegF "arith.negf",
+    OrI "arith.ori",
+    RemF "arith.remf",
+    RemSI "arith.remsi",
+    RemUI "arith.remui",
+    Select "arith.select",
+    ShLI "arith.shli",
+    ShRSI "arith.shrsi",
+    ShRUI "arith.shrui",
+    SIToFP "arith.sitofp",
+    SubF "arith.subf",
+    SubI "arith.subi",
+    TruncF "arith.truncf",
+    TruncI "arith.trunci",
+    UIToFP "arith.uitofp",
+    XOrI "arith.xori",
+    AbsF "math.absf",
+    AbsI "math.absi",
+    Acos "math.acos",
+    Acosh "math.acosh",
+    Asin "math.asin",
+    Asinh "math.asinh",
+    Atan "math.atan",
+    Atan2 "math.atan2",
+    Atanh "math.atanh",
+    Cbrt "math.cbrt",
+    Ceil "math.ceil",
+    CopySign "math.copysign",
+    Cos "math.cos",
+    Cosh "math.cosh",
+    Ctlz "math.ctlz",
+    CtPop "math.ctpop",
+    Cttz "math.cttz",
+    Erf "math.erf",
+    Erfc "math.erfc",
+    Exp "math.exp",
+    Exp2 "math.exp2",
+    ExpM1 "math.expm1",
+    Floor "math.floor",
+    Fma "math.fma",
+    FPowI "math.fpowi",
+    IPowI "math.ipowi",
+    IsFinite "math.isfinite",
+    IsInf "math.isinf",
+    IsNaN "math.isnan",
+    IsNormal "math.isnormal",
+    Log "math.log",
+    Log10 "math.log10",
+    Log1p "math.log1p",
+    Log2 "math.log2",
+    PowF "math.powf",
+    Round "math.round",
+    RoundEven "math.roundeven",
+    Rsqrt "math.rsqrt",
+    Sin "math.sin",
+    Sinh "math.sinh",
+    Sqrt "math.sqrt",
+    Tan "math.tan",
+    Tanh "math.tanh",
+    Trunc "math.trunc",
+}
+
+impl Opcode {
+    /// Whether some operands make it undefined, so that it must not be computed speculatively.
+    pub fn is_integer_division(self) -> bool {
+        use Opcode::*;
+        matches!(
+            self,
+            CeilDivSI | CeilDivUI | DivSI | DivUI | FloorDivSI | RemSI | RemUI
+        )
+    }
+
+    pub fn is_extension(self) -> bool {
+        matches!(self, Self::ExtF | Self::ExtSI | Self::ExtUI)
+    }
+
+    pub fn is_math(self) -> bool {
+        self.name().starts_with("math.")
+    }
+}
+
+/// In MLIR's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntPredicate {
+    Eq,
+    Ne,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+}
+
+impl IntPredicate {
+    pub fn numbered(number: i64) -> Option<Self> {
+        use IntPredicate::*;
+        let all = [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge];
+        all.get(usize::try_from(number).ok()?).copied()
+    }
+
+    /// For operands that are sign-extended, which keeps their unsigned order too.
+    pub fn holds(self, a: i64, b: i64) -> bool {
+        let (x, y) = (a.cast_unsigned(), b.cast_unsigned());
+        match self {
+            Self::Eq => a == b,
+            Self::Ne => a != b,
+            Self::Slt => a < b,
+            Self::Sle => a <= b,
+            Self::Sgt => a > b,
+            Self::Sge => a >= b,
+            Self::Ult => x < y,
+            Self::Ule => x <= y,
+            Self::Ugt => x > y,
+            Self::Uge => x >= y,
+        }
+    }
+}
+
+/// In MLIR's order. An `O` predicate is false of a NaN, and a `U` predicate is true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatPredicate {
+    Never,
+    Oeq,
+    Ogt,
+    Oge,
+    Olt,
+    Ole,
+    One,
+    Ord,
+    Ueq,
+    Ugt,
+    Uge,
+    Ult,
+    Ule,
+    Une,
+    Uno,
+    Always,
+}
+
+impl FloatPredicate {
+    pub fn numbered(number: i64) -> Option<Self> {
+        use FloatPredicate::*;
+        let ordered = [Never, Oeq, Ogt, Oge, Olt, Ole, One, Ord];
+        let unordered = [Ueq, Ugt, Uge, Ult, Ule, Une, Uno, Always];
+        let mut all = ordered.into_iter().chain(unordered);
+        all.nth(usize::try_from(number).ok()?)
+    }
+
+    pub fn holds(self, a: f64, b: f64) -> bool {
+        use FloatPredicate::*;
+        match a.partial_cmp(&b) {
+            None => self as u8 > Ord as u8,
+            Some(order) => match self {
+                Never | Uno => false,
+                Oeq | Ueq => order.is_eq(),
+                Ogt | Ugt => order.is_gt(),
+                Oge | Uge => order.is_ge(),
+                Olt | Ult => order.is_lt(),
+                Ole | Ule => order.is_le(),
+                One | Une => order.is_ne(),
+                Ord | Always => true,
+            },
+        }
+    }
+}
