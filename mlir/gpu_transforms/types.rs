@@ -2,12 +2,12 @@
 
 use drykiln_ir::{Context, Error, FloatKind, Operation, Result, Type, TypeKind};
 
-use crate::algebra::Scalar;
+use crate::algebra::{MOST_ELEMENTS, Scalar};
 
 /// The element type of a ranked tensor, or a scalar type itself. `user` locates the error.
 pub fn element_of(ty: Type, user: Operation) -> Result<Scalar> {
     let static_sizes = ty.shape().into_iter().flatten().flatten();
-    if static_sizes.fold(1, |count, size| size.max(1).saturating_mul(count)) > 1 << 48 {
+    if static_sizes.fold(1, |count, size| size.max(1).saturating_mul(count)) > MOST_ELEMENTS {
         return Err(user.error(format!("`{ty}` is over the limit of 2^48 elements")));
     }
     let is_plain_tensor = ty.is_tensor() && ty.encoding().is_none();

@@ -21,7 +21,8 @@ pub struct Layout {
 impl Layout {
     /// The size of the data, if one buffer could hold it.
     pub fn bytes(&self) -> Result<usize> {
-        let fits = |size: u64| i64::try_from(size).is_ok();
+        // Compiled code counts on this for every size, even of an empty tensor.
+        let is_modest = |&size: &u64| size <= 1 << 48;
         let product = if self.shape.contains(&0) {
             Some(0)
         } else {
@@ -32,7 +33,7 @@ impl Layout {
                 .try_fold(element, u64::checked_mul)
         };
         product
-            .filter(|&bytes| fits(bytes) && self.shape.iter().copied().all(fits))
+            .filter(|&bytes| i64::try_from(bytes).is_ok() && self.shape.iter().all(is_modest))
             .map(|bytes| bytes as usize)
             .ok_or_else(|| Error::Argument(format!("{self} is too large for any memory")))
     }

@@ -42,8 +42,9 @@ impl Index {
         )
     }
 
-    pub fn div_ceil(&self, divisor: i64) -> Index {
-        (self + (divisor - 1)) / divisor
+    pub fn div_ceil(&self, divisor: impl Into<Index>) -> Index {
+        let divisor = divisor.into();
+        (self + (&divisor - 1)) / divisor
     }
 
     /// This index where it is below `extent`, and some other valid position where it is not.
@@ -112,13 +113,18 @@ impl Index {
         (whole, rest)
     }
 
+    /// The greatest number that divides every coefficient.
+    pub(super) fn common_factor(&self) -> i64 {
+        let coefficients = self.terms().iter().map(|t| t.coefficient.unsigned_abs());
+        i64::try_from(coefficients.fold(0, gcd)).unwrap_or(1)
+    }
+
     /// Finds the largest unit that divides `bound` and all of this index but a smaller rest.
     fn coarsen(&self, bound: &Index) -> Option<Coarsened> {
         let steps = self.terms().iter().filter(|term| !term.factors.is_empty());
         let mut steps: Vec<u64> = steps.map(|t| t.coefficient.unsigned_abs()).collect();
         steps.sort_unstable();
-        let coefficients = bound.terms().iter().map(|t| t.coefficient.unsigned_abs());
-        let mut common = coefficients.fold(0, gcd);
+        let mut common = bound.common_factor().unsigned_abs();
         steps.into_iter().rev().find_map(|step| {
             common = gcd(common, step);
             let unit = i64::try_from(common).ok().filter(|&unit| unit > 1)?;

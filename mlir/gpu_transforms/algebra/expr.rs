@@ -5,7 +5,9 @@ use std::{
     rc::Rc,
 };
 
-use super::{FloatPredicate, Index, IntPredicate, Opcode, Scalar, Shared, Tensor, Var};
+use super::{
+    FloatPredicate, Index, IntPredicate, Opcode, Scalar, Shared, Tensor, Var, simplify::simplify,
+};
 
 /// Names the source op that something came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +46,7 @@ pub enum Node {
         argument: usize,
         axis: usize,
     },
+    /// Its value as a whole number, which fits 64 bits.
     Index(Index),
     Below(Index, Index),
     Load(Tensor, Vec<Index>),
@@ -129,6 +132,10 @@ impl Expr {
         Self::constant(Scalar::I1, value.into())
     }
 
+    pub fn float(value: f32) -> Self {
+        Self::constant(Scalar::F32, value.to_bits().into())
+    }
+
     /// One placeholder for each of `like`, of the same type.
     pub fn placeholders(owner: u32, like: &[Expr]) -> Vec<Self> {
         let placeholder =
@@ -136,38 +143,9 @@ impl Expr {
         like.iter().enumerate().map(placeholder).collect()
     }
 
-    /// Applies an op, folding the conditions and conversions that guards and tiles leave constant.
     pub fn apply(opcode: Opcode, operands: Vec<Expr>, ty: Scalar) -> Self {
-        match (opcode, &operands[..]) {
-            (Opcode::Select, [condition, then, otherwise]) => match condition.as_boolean() {
-                Some(true) => return then.clone(),
-                Some(false) => return otherwise.clone(),
-                None => {}
-            },
-            (Opcode::AndI, [a, b]) => match (a.as_boolean(), b.as_boolean()) {
-                (Some(true), _) | (_, Some(false)) => return b.clone(),
-                (Some(false), _) | (_, Some(true)) => return a.clone(),
-                (None, None) => {}
-            },
-            (Opcode::XOrI, [a, b]) => {
-                if let (Some(a), Some(b)) = (a.as_boolean(), b.as_boolean()) {
-                    return Self::boolean(a != b);
-                }
-            }
-            (Opcode::CmpI(IntPredicate::Ne), [a, b]) => {
-                if let (Some(a), Some(b)) = (a.as_integer(), b.as_integer()) {
-                    return Self::boolean(a != b);
-                }
-            }
-            (Opcode::ExtF, [a]) if a.is_zero() => return Self::zero(ty),
-            (Opcode::ExtSI | Opcode::TruncI, [a]) => {
-                if let Some(value) = a.as_integer() {
-                    return Self::constant(ty, value as u64);
-                }
-            }
-            _ => {}
-        }
-        Self::new(Node::Apply(opcode, operands), ty)
+        simplify(opcode, &operands, ty)
+            .unwrap_or_else(|| Self::new(Node::Apply(opcode, operands), ty))
     }
 
     /// Applies an op whose result has the type of its operands.
@@ -189,14 +167,25 @@ impl Expr {
         Self::apply(opcode, vec![self.clone(), other.clone()], Scalar::I1)
     }
 
+    pub fn compare_floats(&self, predicate: FloatPredicate, other: &Expr) -> Self {
+        Self::apply(
+            Opcode::CmpF(predicate),
+            vec![self.clone(), other.clone()],
+            Scalar::I1,
+        )
+    }
+
     /// The condition that this float is not NaN.
     pub fn is_number(&self) -> Self {
-        let opcode = Opcode::CmpF(FloatPredicate::Ord);
-        Self::apply(opcode, vec![self.clone(); 2], Scalar::I1)
+        self.compare_floats(FloatPredicate::Ord, self)
     }
 
     pub fn and(&self, other: &Expr) -> Self {
         Self::op(Opcode::AndI, [self, other])
+    }
+
+    pub fn or(&self, other: &Expr) -> Self {
+        Self::op(Opcode::OrI, [self, other])
     }
 
     pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Self {
@@ -266,6 +255,32 @@ impl Expr {
     pub fn as_integer(&self) -> Option<i64> {
         match *self.node() {
             Node::Constant(bits) if !self.ty().is_float() => Some(self.ty().sign_extend(bits)),
+            _ => None,
+        }
+    }
+
+    pub fn as_index(&self) -> Option<Index> {
+        match self.node() {
+            Node::Index(index) => Some(index.clone()),
+            _ if self.ty() == Scalar::I64 => self.as_integer().map(Index::from),
+            _ => None,
+        }
+    }
+
+    /// The condition and the two sides of a select or of a branch.
+    pub fn as_choice(&self) -> Option<[&Expr; 3]> {
+        match (self.node(), self.as_op()) {
+            (
+                Node::If {
+                    condition,
+                    then,
+                    otherwise,
+                },
+                _,
+            ) => Some([condition, then, otherwise]),
+            (_, Some((Opcode::Select, [condition, then, otherwise]))) => {
+                Some([condition, then, otherwise])
+            }
             _ => None,
         }
     }

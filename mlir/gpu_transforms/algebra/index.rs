@@ -113,20 +113,78 @@ impl Index {
         }))
     }
 
-    /// A 64-bit integer of which nothing but `known` is to be assumed.
+    /// A 64-bit integer of which nothing is to be assumed but its range, and what is `known`.
     pub fn opaque(value: Expr, known: Known) -> Self {
-        match value.as_integer() {
-            Some(constant) => constant.into(),
-            None => Self::atom(AtomKind::Value(value, known)),
-        }
+        let says_as_much = |index: &Index| match &known {
+            _ if index.as_constant().is_some() => true,
+            Known::Nothing => true,
+            Known::NonNegative => false,
+            Known::Within(extent) => index.is_always_within(extent),
+        };
+        let index = value.as_index().filter(says_as_much);
+        index.unwrap_or_else(|| Self::atom(AtomKind::Value(value, known)))
     }
 
     /// The same value as one term that is never negative, which is what division can cancel.
     pub fn as_size(&self) -> Self {
-        if self.terms().len() <= 1 && self.is_never_negative() {
+        let sum = self.expanded();
+        if sum.terms().len() <= 1 && sum.is_never_negative() || sum.as_constant().is_some() {
+            return sum;
+        }
+        let unit = sum.common_factor();
+        Self::opaque(
+            (&sum.divide_terms(&unit.into()).0).into(),
+            Known::NonNegative,
+        ) * unit
+    }
+
+    /// With the sums that [`Self::as_size`] has made terms of written out, so that they can cancel.
+    pub(super) fn expanded(&self) -> Self {
+        let sum_in = |term: &Term| match &term.factors[..] {
+            [factor] => match &factor.kind {
+                AtomKind::Value(value, Known::NonNegative) => value.as_index(),
+                _ => None,
+            },
+            _ => None,
+        };
+        if !self.terms().iter().any(|term| sum_in(term).is_some()) {
             return self.clone();
         }
-        Self::opaque(self.into(), Known::NonNegative)
+        let expand = |term: &Term| match sum_in(term) {
+            Some(sum) => sum * term.coefficient,
+            None => Self::from_terms([term.clone()]),
+        };
+        self.terms().iter().map(expand).sum()
+    }
+
+    /// As one term, if it is a size.
+    pub(super) fn factored(&self) -> Self {
+        match self.is_uniform() && self.is_never_negative() {
+            true => self.as_size(),
+            false => self.clone(),
+        }
+    }
+
+    pub fn min(&self, other: impl Into<Index>) -> Self {
+        self.extreme(Opcode::MinSI, &other.into())
+    }
+
+    pub fn max(&self, other: impl Into<Index>) -> Self {
+        self.extreme(Opcode::MaxSI, &other.into())
+    }
+
+    pub fn choice(condition: &Expr, then: &Index, otherwise: &Index) -> Self {
+        Self::opaque(
+            condition.select(&then.into(), &otherwise.into()),
+            Known::Nothing,
+        )
+    }
+
+    fn extreme(&self, opcode: Opcode, other: &Index) -> Self {
+        Self::opaque(
+            Expr::op(opcode, [&self.into(), &other.into()]),
+            Known::Nothing,
+        )
     }
 
     pub fn terms(&self) -> &[Term] {

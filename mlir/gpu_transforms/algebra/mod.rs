@@ -6,20 +6,25 @@
 
 mod bounds;
 mod division;
+mod exact;
 mod expr;
 mod index;
+mod narrow;
 mod opcode;
 mod parts;
 mod rewrite;
 mod scalar;
 mod shared;
+mod simplify;
 mod tensor;
 
 #[cfg(test)]
 mod tests;
 
+pub use bounds::MOST_ELEMENTS;
 pub use expr::{Expr, Fold, Node, Origin};
 pub use index::{Atom, AtomKind, Index, Known, Names, Var};
+pub use narrow::Limits;
 pub use opcode::{FloatPredicate, IntPredicate, Opcode};
 pub use parts::Parts;
 pub use rewrite::Rewriter;

@@ -11,7 +11,8 @@ pub struct Parts {
     pub vars: FxHashSet<Var>,
     skips_branches: bool,
     seen_exprs: FxHashSet<Expr>,
-    seen_atoms: FxHashSet<Atom>,
+    /// Those that differ from thread to thread.
+    atoms: FxHashSet<Atom>,
 }
 
 impl Parts {
@@ -29,7 +30,7 @@ impl Parts {
     }
 
     pub fn of_index(index: &Index) -> Self {
-        Self::of([&index.into()])
+        Self::default().and_indices([index])
     }
 
     /// Each load's tensor and offset.
@@ -43,6 +44,42 @@ impl Parts {
             Node::Load(tensor, _) => Some(tensor),
             _ => None,
         })
+    }
+
+    /// The indices that are compared, divided, counted to or used as numbers. Unlike an offset,
+    /// which is only summed, these are wrong if they wrap on the way.
+    pub fn exact_indices(&self) -> impl Iterator<Item = &Index> {
+        let in_exprs = self.exprs.iter().flat_map(|expr| match expr.node() {
+            Node::Index(index) => vec![index],
+            Node::Below(a, b) => vec![a, b],
+            Node::Fold(fold, _) => vec![&fold.counter.extent],
+            _ => Vec::new(),
+        });
+        let in_atoms = self.atoms.iter().flat_map(|atom| match &atom.kind {
+            AtomKind::Quotient(a, b) | AtomKind::Remainder(a, b) | AtomKind::Confined(a, b) => {
+                vec![a, b]
+            }
+            AtomKind::Var(_) | AtomKind::Value(..) => Vec::new(),
+        });
+        in_exprs.chain(in_atoms)
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.exprs
+            .iter()
+            .any(|e| matches!(e.node(), Node::Fold(..)))
+    }
+
+    #[allow(dead_code)]
+    pub fn may_fail(&self) -> bool {
+        self.exprs
+            .iter()
+            .any(|e| matches!(e.node(), Node::Fail(..)))
+    }
+
+    pub fn and_indices<'a>(mut self, indices: impl IntoIterator<Item = &'a Index>) -> Self {
+        indices.into_iter().for_each(|index| self.add_index(index));
+        self
     }
 
     fn with<'a>(mut self, roots: impl IntoIterator<Item = &'a Expr>) -> Self {
@@ -88,7 +125,7 @@ impl Parts {
 
     fn add_index(&mut self, index: &Index) {
         for atom in index.atoms() {
-            if atom.is_uniform || !self.seen_atoms.insert(atom.clone()) {
+            if atom.is_uniform || !self.atoms.insert(atom.clone()) {
                 continue;
             }
             match &atom.kind {

@@ -2,23 +2,20 @@
 
 use drykiln_ir::{Attribute, Block, Builder, Location, Operation, Result, Type, Value};
 use drykiln_target::Target;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     code::{Code, Parameter},
     output::Output,
 };
 use crate::{
-    algebra::{Expr, Index, Node, Opcode, Parts, Scalar, Tensor, volume},
+    algebra::{Expr, Index, Limits, Node, Opcode, Parts, Scalar, Tensor},
     fuse::Group,
     import::Sources,
     program::{Program, Requirement},
-    schedule::Schedule,
+    schedule::{IndexWidth, Schedule},
     types,
 };
-
-/// With no more elements or steps than this, tiles can overhang and still fit a 32-bit offset.
-const NARROW_LIMIT: i64 = 1 << 30;
 
 /// Replaces `function` with one on device buffers, which launches a kernel for each group.
 pub fn emit_function<'c>(
@@ -39,13 +36,14 @@ pub fn emit_function<'c>(
         name: function.symbol_name().unwrap_or_default(),
         buffers: FxHashMap::default(),
         allocations: Vec::new(),
+        checked: FxHashSet::from_iter([Expr::boolean(true)]),
         sources,
         target,
         output,
     };
     host.bind_arguments(function, body)?;
     for requirement in &program.requirements {
-        host.require(requirement);
+        host.require(requirement)?;
     }
 
     let mut results = Vec::new();
@@ -97,6 +95,8 @@ struct Host<'a, 'c> {
     buffers: FxHashMap<Tensor, Value<'c>>,
     /// The intermediates that are still to be freed.
     allocations: Vec<(Tensor, Value<'c>)>,
+    /// The conditions that are known to hold by now.
+    checked: FxHashSet<Expr>,
 }
 
 impl<'c> Host<'_, 'c> {
@@ -137,18 +137,23 @@ impl<'c> Host<'_, 'c> {
         Ok(())
     }
 
-    fn require(&mut self, requirement: &Requirement) {
+    fn require(&mut self, requirement: &Requirement) -> Result<()> {
+        let location = self.sources.location(requirement.origin);
+        if let Some(message) = requirement.refutation() {
+            return Err(location.error(message));
+        }
+        if !self.checked.insert(requirement.condition.clone()) {
+            return Ok(());
+        }
         let condition = self.code.value(&requirement.condition);
         let [a, b] = requirement
             .values
             .each_ref()
             .map(|value| self.code.subscript(value));
-        let builder = self
-            .code
-            .builder()
-            .at(self.sources.location(requirement.origin));
+        let builder = self.code.builder().at(location);
         self.output
             .require(builder, [condition, a, b], &requirement.message);
+        Ok(())
     }
 
     /// `sizes` says which of `shape` the buffer's type leaves dynamic.
@@ -229,8 +234,9 @@ impl<'c> Host<'_, 'c> {
         let location = self.sources.location(group.origins[0]);
 
         let schedule = Schedule::choose(group, self.target);
-        let offsets = self.offset_type(group)?;
-        let mut code = self.code.for_kernel(location, offsets);
+        let (width, counts) = IndexWidth::choose(group, self.target);
+        self.require_narrow(group, &counts)?;
+        let mut code = self.code.for_kernel(location, width);
         let launch = super::kernel_body(&mut code, group, &schedule, self.target);
         let (body, parameters) = code.into_kernel();
         self.require_narrow(group, &launch.narrow_counts)?;
@@ -270,43 +276,17 @@ impl<'c> Host<'_, 'c> {
         Ok(())
     }
 
-    /// 32 bits where that is sure to be enough. A target with no more has the rest checked.
-    fn offset_type(&mut self, group: &Group) -> Result<Scalar> {
-        let tensors = group
-            .inputs
-            .iter()
-            .chain(group.stores.iter().map(|s| &s.tensor));
-        let mut counts: Vec<Index> = tensors.map(Tensor::count).collect();
-        counts.extend([volume(&group.rows), volume(&group.columns)]);
-        let are_narrow = counts
-            .iter()
-            .all(|count| count.is_always_below(NARROW_LIMIT));
-        if !are_narrow && self.target.limits.offset_bits == 64 {
-            return Ok(Scalar::I64);
-        }
-        self.require_narrow(group, &counts)?;
-        Ok(Scalar::I32)
-    }
-
     fn require_narrow(&mut self, group: &Group, counts: &[Index]) -> Result<()> {
-        for count in counts
-            .iter()
-            .filter(|count| !count.is_always_below(NARROW_LIMIT))
-        {
-            let target = self.target;
-            let requirement = Requirement {
-                condition: count.below(NARROW_LIMIT),
-                message: format!(
-                    "{{}} elements are over the limit of {{}} on `{target}`; pass them in parts"
-                ),
-                values: [count.clone(), (NARROW_LIMIT - 1).into()],
+        let target = self.target;
+        let message =
+            format!("{{}} elements are over the limit of {{}} on `{target}`; pass them in parts");
+        counts.iter().try_for_each(|count| {
+            self.require(&Requirement {
+                condition: count.below(Limits::COUNT),
+                message: message.clone(),
+                values: [count.clone(), (Limits::COUNT - 1).into()],
                 origin: group.origins[0],
-            };
-            if let Some(message) = requirement.refutation() {
-                return Err(self.sources.location(requirement.origin).error(message));
-            }
-            self.require(&requirement);
-        }
-        Ok(())
+            })
+        })
     }
 }

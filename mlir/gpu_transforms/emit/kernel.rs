@@ -19,7 +19,7 @@ pub struct Launch {
     pub dynamic_shared_bytes: Index,
     /// Whether a block is to have all the registers of a multiprocessor.
     pub owns_multiprocessor: bool,
-    /// Sizes that the kernel holds in 32 bits, whatever its type of offsets.
+    /// Sizes that the kernel holds in 32 bits, whatever the width of its indices.
     pub narrow_counts: Vec<Index>,
     most_static_bytes: i64,
 }

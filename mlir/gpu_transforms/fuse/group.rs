@@ -80,6 +80,11 @@ impl Group {
             .chain(self.stores.iter().map(|store| &store.value))
     }
 
+    /// How many steps each nest of its loops takes.
+    pub fn loop_counts(&self) -> [Index; 2] {
+        [volume(&self.rows), volume(&self.columns)]
+    }
+
     fn over(root: &Stage) -> Self {
         Self {
             rows: root.axes.clone(),

@@ -81,10 +81,7 @@ fn count_reads(stages: &[Stage]) -> FxHashMap<Tensor, Reads> {
         let contraction = stage.as_contraction();
         let factors = Parts::of(contraction.iter().flat_map(|c| [&c.lhs, &c.rhs]));
         let parts = stage.parts();
-        let has_loop = parts
-            .exprs
-            .iter()
-            .any(|e| matches!(e.node(), Node::Fold(..)));
+        let has_loop = parts.has_loop();
         for (tensor, offset) in parts.loads() {
             let used = Parts::of_index(&offset).vars;
             let is_broadcast = domain.iter().any(|v| !v.extent.is(1) && !used.contains(v));

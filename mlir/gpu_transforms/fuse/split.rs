@@ -3,6 +3,8 @@
 //! One stage reduces each piece of a row and a second reduces the pieces, so no atomics are needed
 //! and the order of the steps is the same in every run.
 
+use std::slice;
+
 use drykiln_target::Target;
 
 use crate::{
@@ -20,6 +22,11 @@ pub fn split_long_reductions(stages: Vec<Stage>, names: &Names, target: &Target)
             .as_ref()
             .and_then(|reduction| Some((reduction, schedule::split(stage, is_reread, target)?)));
         match plan {
+            Some((reduction, plan))
+                if plan.is_taken.as_boolean().is_none() && stage.as_contraction().is_some() =>
+            {
+                split.extend(on_demand(stage, reduction, &plan, names));
+            }
             Some((reduction, plan)) => split.extend(in_two(stage, reduction, &plan, names)),
             None => split.push(stage.clone()),
         }
@@ -35,8 +42,45 @@ fn is_broadcast_back(stage: &Stage, later: &[Stage]) -> bool {
     })
 }
 
+/// For a product that only some calls split. In the others the first two stages are empty, and the
+/// third is the whole product, which thus keeps its epilogue and stores no partial sums.
+fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> [Stage; 3] {
+    let only_if = |condition: &Expr, var: &Var| {
+        names.var(&var.extent * Index::choice(condition, &1.into(), &0.into()))
+    };
+    let moved = |var: &Var, to: &Var| Rewriter::at(slice::from_ref(var), &[to.into()]);
+
+    let mut axes = stage.axes.clone();
+    axes[0] = only_if(&plan.is_taken, &stage.axes[0]);
+    let from_seeds = Reduction {
+        inits: reduction.combiner.seeds.clone(),
+        ..reduction.clone()
+    };
+    let terms = moved(&stage.axes[0], &axes[0]).exprs(&stage.values);
+    let ahead = Stage::new(names, stage.origin, axes, terms, Some(from_seeds.clone()));
+    let [first, second] = in_two(&ahead, &from_seeds, plan, names);
+
+    let sum = [second.outputs[0].at(&indices(&stage.axes))];
+    let with_sum = reduction
+        .combiner
+        .combine(&reduction.inits, &sum)
+        .swap_remove(0);
+    let mut over = reduction.over.clone();
+    over[0] = only_if(&plan.is_taken.not(), &over[0]);
+    let rest = Stage {
+        values: moved(&reduction.over[0], &over[0]).exprs(&stage.values),
+        reduction: Some(Reduction {
+            inits: vec![plan.is_taken.branch(with_sum, reduction.inits[0].clone())],
+            over,
+            ..reduction.clone()
+        }),
+        ..stage.clone()
+    };
+    [first, second, rest]
+}
+
 fn in_two(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> [Stage; 2] {
-    let (piece, step) = (names.var(plan.pieces), names.var(&plan.length));
+    let (piece, step) = (names.var(&plan.pieces), names.var(&plan.length));
     let mut axes: Vec<Var> = stage.axes.clone();
     axes.insert(if plan.along_rows { axes.len() } else { 0 }, piece.clone());
 

@@ -2,12 +2,51 @@
 //! before any launch, else in the kernel.
 
 use drykiln_ir::{Operation, Result};
+use rustc_hash::FxHashMap;
 
 use super::{Importer, View};
 use crate::{
-    algebra::{AtomKind, Expr, Index, IntPredicate, Known, Node, Rewriter, Var, volume},
+    algebra::{
+        AtomKind, Expr, Index, IntPredicate, Known, MOST_ELEMENTS, Node, Opcode, Parts, Rewriter,
+        Var, volume,
+    },
     program::Requirement,
 };
+
+/// What the host checks, and what may be assumed once it has.
+#[derive(Default)]
+pub(super) struct Checks {
+    pub requirements: Vec<Requirement>,
+    /// Maps a dynamic size of an argument to a constant, or to another that it must equal.
+    equal_sizes: FxHashMap<Index, Index>,
+    is_news: bool,
+}
+
+impl Checks {
+    /// Whether any sizes were found equal since the last call.
+    pub fn has_learned(&mut self) -> bool {
+        std::mem::take(&mut self.is_news)
+    }
+
+    /// The one name for all the sizes that are required to equal `size`.
+    pub fn representative(&self, size: &Index) -> Index {
+        match self.equal_sizes.get(size) {
+            Some(other) => self.representative(other),
+            None => size.clone(),
+        }
+    }
+
+    fn unify(&mut self, a: &Index, b: &Index) {
+        let (a, b) = (self.representative(a), self.representative(b));
+        let is_simple = |size: &Index| size.as_constant() >= Some(0) || dimension(size).is_some();
+        let mut pairs = [(&b, &a), (&a, &b)].into_iter();
+        let pair = pairs.find(|(old, new)| dimension(old).is_some() && is_simple(new));
+        if let Some((old, new)) = pair.filter(|_| a != b) {
+            self.equal_sizes.insert(old.clone(), new.clone());
+            self.is_news = true;
+        }
+    }
+}
 
 impl<'c> Importer<'c> {
     /// Each `{}` in `message` stands for the next of `values`.
@@ -28,22 +67,16 @@ impl<'c> Importer<'c> {
             return Err(op.error(message));
         }
         if requirement.condition.as_boolean().is_none() {
-            self.requirements.push(requirement);
+            self.checks.requirements.push(requirement);
         }
         Ok(())
     }
 
     pub(super) fn require_equal(&mut self, op: Operation<'c>, a: &Index, b: &Index) -> Result<()> {
-        let (first, second) = (self.representative(a), self.representative(b));
-        if first == second {
+        if self.checks.representative(a) == self.checks.representative(b) {
             return Ok(());
         }
-        let is_simple = |size: &Index| size.as_constant().is_some() || dimension(size).is_some();
-        if dimension(&second).is_some() && is_simple(&first) {
-            self.equal_sizes.insert(second, first);
-        } else if dimension(&first).is_some() && is_simple(&second) {
-            self.equal_sizes.insert(first, second);
-        }
+        self.checks.unify(a, b);
         let describe = |size: &Index| match dimension(size) {
             Some((argument, axis)) => format!("{{}} (dimension {axis} of argument {argument})"),
             None => "{}".to_owned(),
@@ -56,22 +89,9 @@ impl<'c> Importer<'c> {
         self.require(op, equal(a, b), &message, [a.clone(), b.clone()])
     }
 
-    /// The one name for all the sizes that are required to equal `size`.
-    pub(super) fn representative(&self, size: &Index) -> Index {
-        match self.equal_sizes.get(size) {
-            Some(other) => self.representative(other),
-            None => size.clone(),
-        }
-    }
-
-    pub(super) fn size(&mut self, op: Operation<'c>, size: &Index) -> Result<Index> {
-        if !size.is_uniform() {
-            return Err(op
-                .error("a size must not depend on the contents of a tensor")
-                .with_help(
-                    "compute it from the sizes of tensors, or pass it as a scalar argument",
-                ));
-        }
+    pub(super) fn size(&mut self, op: Operation<'c>, size: &Expr) -> Result<Index> {
+        let help = "compute it from the sizes of tensors, or pass it as a scalar argument";
+        let size = Index::from(&self.on_host(op, size, "a size", help)?);
         let values = [size.clone(), 0.into()];
         self.require(op, size.below(0).not(), "the size {} is negative", values)?;
         Ok(size.as_size())
@@ -79,12 +99,101 @@ impl<'c> Importer<'c> {
 
     pub(super) fn top_level_assert(&mut self, op: Operation<'c>) -> Result<()> {
         let condition = self.scalar(op, op.operand(0))?;
-        if !condition.is_uniform() {
-            return Err(op
-                .error("an assertion outside a linalg op must not read the contents of a tensor")
-                .with_help("move it into the body of an op that uses the value"));
+        let help = "move it into the body of an op that uses the value";
+        let condition = self.on_host(op, &condition, "an assertion outside a linalg op", help)?;
+        if let Some((Opcode::CmpI(IntPredicate::Eq), [a, b])) = condition.as_op()
+            && let (Some(a), Some(b)) = (a.as_index(), b.as_index())
+        {
+            self.checks.unify(&a, &b);
         }
         self.require(op, condition, assert_message(op), [0.into(), 0.into()])
+    }
+
+    /// A product of dynamic sizes, as an index. No range proves that it fits, so the host checks.
+    pub(super) fn product_of_sizes(
+        &mut self,
+        op: Operation<'c>,
+        product: &Expr,
+    ) -> Result<Option<Index>> {
+        let Some((Opcode::MulI, [a, b])) = product.as_op() else {
+            return Ok(None);
+        };
+        // A program that multiplies by a huge number, as a hash does, means it to wrap.
+        let is_size = |size: &Index| {
+            let factors = size.atoms().map(Index::from);
+            size.is_uniform()
+                && size.is_never_negative()
+                && size.terms().iter().all(|term| term.coefficient < 1 << 30)
+                && factors
+                    .into_iter()
+                    .all(|factor| factor.is_always_below(4 * MOST_ELEMENTS))
+        };
+        let (Some(x), Some(y)) = (a.as_index().filter(is_size), b.as_index().filter(is_size))
+        else {
+            return Ok(None);
+        };
+        let room = Expr::op(
+            Opcode::DivUI,
+            [&(&Index::from(i64::MAX)).into(), &(&y.max(1)).into()],
+        );
+        let message = "the product of the sizes {} and {} does not fit 64 bits";
+        self.require(
+            op,
+            a.compare(IntPredicate::Sle, &room),
+            message,
+            [x.clone(), y.clone()],
+        )?;
+        Ok(Some(x.as_size() * y.as_size()))
+    }
+
+    /// `value` in terms of the call's sizes and scalars alone. `what` it is goes into the error.
+    fn on_host(&self, op: Operation<'c>, value: &Expr, what: &str, help: &str) -> Result<Expr> {
+        if value.is_uniform() {
+            return Ok(value.clone());
+        }
+        let value = self.see_through_stages(value);
+        let cause = match Parts::of([&value]) {
+            _ if value.is_uniform() => return Ok(value),
+            parts if parts.tensors().next().is_some() => "depend on the contents of a tensor",
+            parts if parts.has_loop() => "be computed by a loop",
+            _ => "be computed by ops that may fail",
+        };
+        Err(op.error(format!("{what} must not {cause}")).with_help(help))
+    }
+
+    /// Substitutes the small maps and the constants that `value` reads. Frameworks keep shapes in tensors.
+    fn see_through_stages(&self, value: &Expr) -> Expr {
+        const SMALL: i64 = 65;
+        let mut maps = self.stages.iter().rev().filter(|stage| {
+            stage.reduction.is_none() && volume(&stage.axes).is_always_below(SMALL)
+        });
+        let mut value = value.clone();
+        while let Some(map) =
+            maps.find(|map| Parts::of([&value]).tensors().any(|t| *t == map.outputs[0]))
+        {
+            let rewriter = Rewriter::default().with_rule(|load| match load.node() {
+                Node::Load(tensor, position) if *tensor == map.outputs[0] => {
+                    Some(Rewriter::at(&map.axes, position).expr(&map.values[0]))
+                }
+                _ => None,
+            });
+            value = { rewriter }.expr(&value);
+        }
+        let mut rewriter = Rewriter::default().with_rule(|load| {
+            let (tensor, offset) = load.as_load()?;
+            let (data, width) = (
+                self.sources.constants.get(tensor)?.dense_bytes()?,
+                tensor.element.bytes() as usize,
+            );
+            let bytes = data
+                .chunks(width)
+                .nth(offset.as_constant()?.try_into().ok()?)?;
+            let bits = bytes
+                .iter()
+                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            Some(Expr::constant(tensor.element, bits))
+        });
+        rewriter.expr(&value)
     }
 
     /// Reads `view` at a position that may be out of range. With `domain`, the read happens at
@@ -122,7 +231,8 @@ impl<'c> Importer<'c> {
                     }
                 } else {
                     is_valid = is_valid.and(&value.compare(IntPredicate::Ult, &extent.into()));
-                    index = Index::opaque(value.clone(), Known::Within(extent.clone()));
+                    let within = || Index::opaque(value.clone(), Known::Within(extent.clone()));
+                    index = value.as_index().unwrap_or_else(within);
                 }
             }
             checked.push(index);

@@ -7,7 +7,7 @@ use crate::{
     algebra::{
         Expr, Fold, Index, Opcode, Parts, Rewriter, Var, extents, indices, linearize, volume,
     },
-    program::{Combiner, Reduction, Stage, Step},
+    program::{Reduction, Reordering, Stage, Step},
 };
 
 /// A loop this short costs little wherever it runs, and is not worth a remark.
@@ -152,39 +152,42 @@ impl<'c> Importer<'c> {
         if length.is(0) || step.inits.is_empty() {
             return step.inits.to_vec();
         }
-        let Some((combiner, terms)) = Combiner::recognise(&self.names, step) else {
+        let Some(reordering) = Reordering::of(&self.names, step) else {
             if !length.is_always_below(SHORT_LOOP) {
                 let remark = "this reduction's steps cannot be reordered, so each of its results \
                               is computed by one thread";
                 self.remarks.push((op, remark.to_owned()));
             }
-            return in_order(&over, step, step.inits);
+            return self.in_order(&over, step);
         };
-        let mut inits = combiner.seeds.clone();
-        for (widened, init) in inits.iter_mut().zip(step.inits) {
-            *widened = init.cast(Opcode::ExtF, widened.ty());
-        }
         let reduction = Reduction {
             over: over.clone(),
-            inits,
-            combiner,
+            inits: reordering.combiner.start_from(step.inits),
+            combiner: reordering.combiner.clone(),
             attention: None,
         };
-        let origin = self.origins[&op];
+        let (origin, terms) = (self.origins[&op], reordering.terms.clone());
         let stage = Stage::new(&self.names, origin, axes.to_vec(), terms, Some(reduction));
         let outputs: Vec<Expr> = stage.outputs.iter().map(|t| t.at(&indices(axes))).collect();
         self.stages.push(stage);
-        let results = outputs.iter().zip(step.inits);
-        let results = results.map(|(output, init)| output.cast(Opcode::TruncF, init.ty()));
-        match outputs.get(step.inits.len()) {
-            Some(needs_order) => {
-                let pairs = in_order(&over, step, step.inits).into_iter().zip(results);
-                pairs
-                    .map(|(exact, quick)| needs_order.branch(exact, quick))
-                    .collect()
-            }
-            None => results.collect(),
-        }
+        let needs_order = reordering.needs_order(&outputs);
+        let result = |(exact, quick): (Expr, &Expr)| {
+            let quick = quick.cast(Opcode::TruncF, exact.ty());
+            needs_order.branch(exact, quick)
+        };
+        self.in_order(&over, step)
+            .into_iter()
+            .zip(&outputs)
+            .map(result)
+            .collect()
+    }
+
+    /// Takes the steps one after another. The loops get counters of their own, since fusion gives
+    /// `over` other values wherever it places a reduction.
+    fn in_order(&self, over: &[Var], step: &Step) -> Vec<Expr> {
+        let counters = self.names.vars(&extents(over));
+        let updates = Rewriter::at(over, &indices(&counters)).exprs(step.updates);
+        nested_folds(&counters, step.carried, &updates, step.inits)
     }
 
     /// The output with `value` written where its map points; elsewhere it keeps its elements.
@@ -240,17 +243,20 @@ fn needed_slots(op: Operation, carried: &[Expr], updates: &[Expr]) -> Vec<usize>
     needed
 }
 
-/// Takes the steps one after another, from `state`.
-fn in_order(over: &[Var], step: &Step, state: &[Expr]) -> Vec<Expr> {
-    let Some((counter, inner)) = over.split_first() else {
-        let mut rewriter = Rewriter::default().replacing(step.carried, state);
-        return rewriter.exprs(step.updates);
+fn nested_folds(counters: &[Var], carried: &[Expr], updates: &[Expr], state: &[Expr]) -> Vec<Expr> {
+    let Some((counter, inner)) = counters.split_first() else {
+        return Rewriter::default().replacing(carried, state).exprs(updates);
     };
     let fold = Fold {
         counter: counter.clone(),
         count: counter.extent.clone(),
         inits: state.to_vec(),
-        updates: in_order(inner, step, &Expr::placeholders(counter.id, state)),
+        updates: nested_folds(
+            inner,
+            carried,
+            updates,
+            &Expr::placeholders(counter.id, state),
+        ),
     };
     fold.results()
 }

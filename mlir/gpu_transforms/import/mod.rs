@@ -16,7 +16,7 @@ use crate::{
         Expr, Index, Known, Names, Node, Origin, Parts, Rewriter, Scalar, Tensor, Var, extents,
         indices,
     },
-    program::{Program, Requirement, Returned, Stage},
+    program::{Program, Returned, Stage},
     types,
 };
 
@@ -36,25 +36,28 @@ impl<'c> Sources<'c> {
 }
 
 pub fn import<'c>(function: Operation<'c>) -> Result<(Program, Sources<'c>)> {
+    /// Each reading may simplify sizes so that the next finds more that are equal.
+    const MOST_READINGS: usize = 4;
     let mut importer = Importer::default();
     let mut results = importer.function(function)?;
-    if !importer.equal_sizes.is_empty() {
+    for _ in 1..MOST_READINGS {
+        if !importer.checks.has_learned() {
+            break;
+        }
         // Read it again with one name for the sizes that must agree, so that fusion can see that
-        // they do. The first reading's requirements hold the call to that.
-        let first = importer;
+        // they do. The earlier requirements hold the call to that.
         importer = Importer {
-            equal_sizes: first.equal_sizes,
+            checks: importer.checks,
             ..Importer::default()
         };
         results = importer.function(function)?;
-        importer.requirements = first.requirements;
     }
     for (op, remark) in importer.remarks {
         op.remark(remark);
     }
     let program = Program {
         names: importer.names,
-        requirements: importer.requirements,
+        requirements: importer.checks.requirements,
         stages: importer.stages,
         results,
     };
@@ -83,17 +86,13 @@ impl View {
         let parts = Parts::of([&self.element]);
         let loads = parts.tensors().count();
         let mut ops = parts.exprs.iter().filter_map(|expr| match expr.node() {
-            Node::Apply(opcode, _) => Some((*opcode, expr)),
+            Node::Apply(opcode, _) if !expr.is_uniform() => Some((*opcode, expr)),
             _ => None,
         });
         let is_guard =
             |expr: &Expr| expr.ty() == Scalar::I1 && Parts::of([expr]).tensors().count() == 0;
-        let has_loop = parts
-            .exprs
-            .iter()
-            .any(|e| matches!(e.node(), Node::Fold(..)));
         match loads {
-            _ if has_loop => false,
+            _ if parts.has_loop() => false,
             0 => ops.count() <= FREE_OPS,
             1 => ops.all(|(opcode, expr)| opcode.is_extension() || is_guard(expr)),
             _ => false,
@@ -107,10 +106,8 @@ struct Importer<'c> {
     sources: Sources<'c>,
     origins: FxHashMap<Operation<'c>, Origin>,
     stages: Vec<Stage>,
-    requirements: Vec<Requirement>,
+    checks: checks::Checks,
     remarks: Vec<(Operation<'c>, String)>,
-    /// Maps a dynamic size of an argument to a constant, or to another that it must equal.
-    equal_sizes: FxHashMap<Index, Index>,
     views: FxHashMap<Value<'c>, View>,
     scalars: FxHashMap<Value<'c>, Expr>,
 }
@@ -155,7 +152,7 @@ impl<'c> Importer<'c> {
                 axis,
             };
             let dynamic = Index::opaque(Expr::new(dimension, Scalar::I64), Known::NonNegative);
-            size.map_or_else(|| self.representative(&dynamic), Index::from)
+            size.map_or_else(|| self.checks.representative(&dynamic), Index::from)
         };
         let shape: Vec<Index> = sizes.into_iter().enumerate().map(size).collect();
         let tensor = Tensor::new(&self.names, element, &shape);

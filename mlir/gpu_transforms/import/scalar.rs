@@ -117,20 +117,55 @@ impl<'c> Importer<'c> {
         let operands = self.scalars(op, &op.operands())?;
         let (bounds, inits) = operands.split_at(3);
         let [start, end, step] = [0, 1, 2].map(|i| bounds[i].cast(Opcode::ExtSI, Scalar::I64));
-        let span = Expr::op(Opcode::SubI, [&end, &start]);
-        let count = Expr::op(Opcode::CeilDivSI, [&span, &step]);
-        let counter = self.names.var(i64::from(i32::MAX));
-        let distance = Expr::op(Opcode::MulI, [&(&Index::from(&counter)).into(), &step]);
-        let induction = Expr::op(Opcode::AddI, [&start, &distance]);
+        let count = self.trip_count(op, [&start, &end, &step]);
+        let counter = self.names.var(match count.is_uniform() {
+            true => count.as_size(),
+            false => count.upper_bound().max(0).into(),
+        });
+        let distance = exact(Expr::op(
+            Opcode::MulI,
+            [&(&Index::from(&counter)).into(), &step],
+        ));
+        let induction = exact(Expr::op(Opcode::AddI, [&start, &distance]));
         let mut arguments = vec![induction.cast(Opcode::TruncI, bounds[0].ty())];
         arguments.extend(Expr::placeholders(counter.id, inits));
         let fold = Fold {
             updates: self.body(op.body(), &arguments, loops)?,
-            count: Index::opaque(count, Known::Nothing),
+            count,
             inits: inits.to_vec(),
             counter,
         };
         Ok(fold.results())
+    }
+
+    /// How often a loop runs.
+    fn trip_count(&self, op: Operation<'c>, [start, end, step]: [&Expr; 3]) -> Index {
+        if let Some(span) = exact(Expr::op(Opcode::SubI, [end, start])).as_index()
+            && step.as_integer() > Some(0)
+            && let Some(count) =
+                exact(Expr::op(Opcode::CeilDivUI, [&(&span.max(0)).into(), step])).as_index()
+        {
+            return count;
+        }
+        // Otherwise the span may need all 64 bits, and so is taken as unsigned.
+        let [zero, one] = [0, 1].map(|number| Expr::constant(Scalar::I64, number));
+        let last = Expr::op(Opcode::SubI, [&Expr::op(Opcode::SubI, [end, start]), &one]);
+        let count = Expr::op(
+            Opcode::AddI,
+            [&Expr::op(Opcode::DivUI, [&last, step]), &one],
+        );
+        let is_positive = zero.compare(IntPredicate::Slt, step);
+        let count = is_positive.guard(
+            count,
+            "the step of a loop is not positive",
+            self.origins[&op],
+        );
+        let runs = start.compare(IntPredicate::Slt, end);
+        let count = match is_positive.as_boolean() {
+            Some(true) => runs.select(&count, &zero),
+            _ => runs.branch(count, zero),
+        };
+        Index::opaque(count, Known::NonNegative)
     }
 
     fn arithmetic(&mut self, op: Operation<'c>, place: Place) -> Result<Vec<Expr>> {
@@ -174,14 +209,28 @@ impl<'c> Importer<'c> {
                 let is_defined = divisor.compare(IntPredicate::Ne, &Expr::zero(ty));
                 if matches!(place, Place::TopLevel) && divisor.is_uniform() {
                     self.require(op, is_defined, MESSAGE, [0.into(), 0.into()])?;
-                    vec![applied()?]
+                    vec![exact(applied()?)]
                 } else {
-                    vec![is_defined.guard(applied()?, MESSAGE, self.origins[&op])]
+                    vec![is_defined.guard(exact(applied()?), MESSAGE, self.origins[&op])]
                 }
             }
-            _ => vec![applied()?],
+            _ => {
+                let value = exact(applied()?);
+                let product = match place {
+                    Place::TopLevel => self.product_of_sizes(op, &value)?,
+                    Place::Body(_) => None,
+                };
+                vec![product.map_or(value, |product| (&product).into())]
+            }
         })
     }
+}
+
+/// As an index if it can be one, so that the algebra sees through it.
+fn exact(value: Expr) -> Expr {
+    value
+        .to_exact_index()
+        .map_or(value, |index| (&index).into())
 }
 
 fn opcode_of(op: Operation) -> Option<Opcode> {

@@ -85,16 +85,13 @@ impl<'c> Importer<'c> {
         let sizes = op.result(0).ty().shape().unwrap_or_default().into_iter();
         let size = |size: Option<i64>| match size {
             Some(size) => Ok(size.into()),
-            None => self.size(
-                op,
-                &(&dynamic.next().ok_or_else(|| unsupported_op(op))?).into(),
-            ),
+            None => self.size(op, &dynamic.next().ok_or_else(|| unsupported_op(op))?),
         };
         sizes.map(size).collect()
     }
 
     fn sizes(&mut self, op: Operation<'c>, values: &[Expr]) -> Result<Vec<Index>> {
-        values.iter().map(|v| self.size(op, &v.into())).collect()
+        values.iter().map(|v| self.size(op, v)).collect()
     }
 
     /// What a body that takes a position yields.
@@ -227,7 +224,7 @@ impl<'c> Importer<'c> {
                 "the stride {} is not positive",
                 values,
             )?;
-            room.push(self.size(op, &(extent - (size - 1) * stride))?);
+            room.push(self.size(op, &(&(extent - (size - 1) * stride)).into())?);
         }
         let (offsets, fits) = self.check_position(op, &slice.offsets, &room, Some(&[]))?;
         Ok(self.view(&whole.shape(), |position| {

@@ -31,16 +31,33 @@ impl Step<'_> {
     }
 }
 
-impl Combiner {
-    /// Splits a step into a combiner and the terms that it combines. Sums and products of 16-bit
-    /// floats get 32-bit terms, since a long chain of 16-bit roundings leaves little of a result.
-    ///
-    /// There may be one term more than the step has results. Where that one combines to true, the
-    /// other results do not hold, and the steps must be taken in order.
-    pub fn recognise(names: &Names, step: &Step) -> Option<(Self, Vec<Expr>)> {
-        Self::of_monoids(names, step).or_else(|| selection::recognise(names, step))
+/// A step as a combiner, and the terms that it combines.
+pub struct Reordering {
+    pub combiner: Combiner,
+    /// The step's own come first.
+    pub terms: Vec<Expr>,
+    /// In terms of the combiner's left operand.
+    pub(super) needs_order: Expr,
+}
+
+impl Reordering {
+    pub fn of(names: &Names, step: &Step) -> Option<Self> {
+        let of_monoids = Combiner::of_monoids(names, step).map(|(combiner, terms)| Self {
+            combiner,
+            terms,
+            needs_order: Expr::boolean(false),
+        });
+        of_monoids.or_else(|| selection::recognise(names, step))
     }
 
+    /// Where this holds of the `results`, they do not, and the steps must be taken in order.
+    pub fn needs_order(&self, results: &[Expr]) -> Expr {
+        let mut rewriter = Rewriter::default().replacing(&self.combiner.left, results);
+        rewriter.expr(&self.needs_order)
+    }
+}
+
+impl Combiner {
     pub fn combine(&self, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
         Rewriter::default()
             .replacing(&self.left, left)
@@ -54,6 +71,31 @@ impl Combiner {
         pairs.map(|(v, seed)| condition.select(v, seed)).collect()
     }
 
+    /// Combines one tuple for each of several rows.
+    pub fn combine_each(&self, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
+        let pairs = left
+            .chunks(self.seeds.len())
+            .zip(right.chunks(self.seeds.len()));
+        pairs.flat_map(|(a, b)| self.combine(a, b)).collect()
+    }
+
+    /// `inits` in the types of the terms, with seeds for the terms that have none.
+    pub fn start_from(&self, inits: &[Expr]) -> Vec<Expr> {
+        let widened = inits
+            .iter()
+            .zip(&self.seeds)
+            .map(|(init, seed)| init.cast(Opcode::ExtF, seed.ty()));
+        widened
+            .chain(self.seeds[inits.len()..].iter().cloned())
+            .collect()
+    }
+
+    /// Whether its error grows with the length of a chain of steps.
+    pub fn rounds(&self) -> bool {
+        let mut ops = self.combined.iter().filter_map(Expr::as_op);
+        ops.any(|(opcode, _)| matches!(opcode, Opcode::AddF | Opcode::MulF))
+    }
+
     pub fn is_sum(&self) -> bool {
         let [combined] = &self.combined[..] else {
             return false;
@@ -61,8 +103,11 @@ impl Combiner {
         matches!(combined.as_op(), Some((Opcode::AddF | Opcode::AddI, _)))
     }
 
-    /// Each result is folded with one op of its own.
-    fn of_monoids(names: &Names, step: &Step) -> Option<(Self, Vec<Expr>)> {
+    /// For a step that folds each result with one op of its own: the combiner, and the terms.
+    ///
+    /// Sums and products of 16-bit floats get 32-bit terms, since a long chain of 16-bit roundings
+    /// leaves little of a result.
+    pub fn of_monoids(names: &Names, step: &Step) -> Option<(Self, Vec<Expr>)> {
         let mut ops = Vec::new();
         let mut terms = Vec::new();
         for (carried, update) in step.carried.iter().zip(step.updates) {
@@ -89,18 +134,23 @@ impl Combiner {
 
 /// Writes `update` as `op(carried, term)`.
 fn peel(step: &Step, carried: &Expr, update: &Expr) -> Option<(Opcode, Expr)> {
+    if let Some([condition, then, otherwise]) = update.as_choice() {
+        let (taken, is_taken) = match (then == carried, otherwise == carried) {
+            _ if !step.is_independent(condition) => return None,
+            (false, true) => (then, condition.clone()),
+            (true, false) => (otherwise, condition.not()),
+            _ => return None,
+        };
+        let (op, term) = peel(step, carried, taken)?;
+        let neutral = identity(op, term.ty())?;
+        return Some(match update.node() {
+            Node::If { .. } => (op, is_taken.branch(term, neutral)),
+            _ => (op, is_taken.select(&term, &neutral)),
+        });
+    }
     let (opcode, operands) = update.as_op()?;
     let zero = Expr::zero(update.ty());
     let (op, inner, term) = match (opcode, operands) {
-        (Opcode::Select, [condition, then, otherwise]) if step.is_independent(condition) => {
-            let (taken, condition) = match (then == carried, otherwise == carried) {
-                (false, true) => (then, condition.clone()),
-                (true, false) => (otherwise, condition.not()),
-                _ => return None,
-            };
-            let (op, term) = peel(step, carried, taken)?;
-            return Some((op, condition.select(&term, &identity(op, term.ty())?)));
-        }
         (Opcode::Fma, [a, b, inner]) => (Opcode::AddF, inner, Expr::op(Opcode::MulF, [a, b])),
         (Opcode::SubF, [inner, b]) => (Opcode::AddF, inner, Expr::op(Opcode::NegF, [b])),
         (Opcode::SubI, [inner, b]) => (Opcode::AddI, inner, Expr::op(Opcode::SubI, [&zero, b])),

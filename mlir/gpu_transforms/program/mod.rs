@@ -6,7 +6,7 @@ mod selection;
 
 use std::rc::Rc;
 
-pub use combiner::{Combiner, Step};
+pub use combiner::{Combiner, Reordering, Step};
 pub use contraction::{Contraction, Side};
 
 use crate::algebra::{Expr, Index, Names, Origin, Parts, Rewriter, Tensor, Var};

@@ -12,6 +12,7 @@ mod reduction;
 mod split;
 mod stash;
 mod streams;
+mod width;
 
 use std::fmt;
 
@@ -26,6 +27,7 @@ pub use product::{RegisterTile, SharedTile};
 pub use reduction::{Layout, Reduction, Steps};
 pub use split::{Split, split};
 pub use stash::Stash;
+pub use width::IndexWidth;
 
 use crate::{algebra::Var, fuse::Group};
 

@@ -2,9 +2,7 @@
 
 use super::{ACCESS_BYTES, streams::run_of};
 use crate::{
-    algebra::{
-        Expr, Index, Node, Opcode, Rewriter, Scalar, Tensor, Var, delinearize, extents, volume,
-    },
+    algebra::{Expr, Index, Opcode, Rewriter, Scalar, Tensor, Var, delinearize, extents, volume},
     program::{Contraction, Side},
 };
 
@@ -57,18 +55,7 @@ fn narrowed(factor: &Expr) -> Option<(Input, Expr)> {
 
 /// The condition and the value of an expression that is otherwise zero.
 fn zero_unless(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    let (condition, then, otherwise) = match (expr.node(), expr.as_op()) {
-        (
-            Node::If {
-                condition,
-                then,
-                otherwise,
-            },
-            _,
-        ) => (condition, then, otherwise),
-        (_, Some((Opcode::Select, [condition, then, otherwise]))) => (condition, then, otherwise),
-        _ => return None,
-    };
+    let [condition, then, otherwise] = expr.as_choice()?;
     otherwise.is_zero().then_some((condition, then))
 }
 

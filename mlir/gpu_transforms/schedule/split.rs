@@ -2,16 +2,19 @@
 
 use drykiln_target::Target;
 
-use super::{Layout, div_ceil, estimate};
+use super::Layout;
 use crate::{
-    algebra::{Index, volume},
+    algebra::{Expr, Index, volume},
     program::Stage,
 };
 
 /// `pieces` pieces of `length` steps, of which the last may overhang.
 pub struct Split {
-    pub pieces: i64,
+    /// With dynamic sizes the host chooses it for each call, and may choose 1.
+    pub pieces: Index,
     pub length: Index,
+    /// Whether there is more than one piece.
+    pub is_taken: Expr,
     /// Whether the pieces of one result lie side by side in memory.
     pub along_rows: bool,
 }
@@ -23,7 +26,8 @@ pub fn split(stage: &Stage, is_reread: impl FnOnce() -> bool, target: &Target) -
     if stage.attention().is_some() {
         return None;
     }
-    let layout = Layout::of(&stage.parts(), &stage.axes, stage.reduced());
+    let (rows, columns) = (&stage.axes, stage.reduced());
+    let layout = Layout::of(&stage.parts(), rows, columns);
     let is_product = stage.as_contraction().is_some();
     // The results that one block of the unsplit kernel does well, the shortest piece that is worth a
     // second launch, and the multiple of steps that keeps a piece's accesses aligned.
@@ -32,25 +36,32 @@ pub fn split(stage: &Stage, is_reread: impl FnOnce() -> bool, target: &Target) -
         Layout::Rows => (1, 4096, 256),
         Layout::Columns => (32, 128, 8),
     };
+    let (results, total) = (volume(rows), volume(columns));
     let multiprocessors = i64::from(target.multiprocessors);
-    let blocks = div_ceil(estimate(&stage.axes), block_results);
-    let total = volume(stage.reduced());
-    let known = total.as_constant();
-    let most = known.map_or(i64::MAX, |total| total / least_steps);
-    let pieces = div_ceil(4 * multiprocessors, blocks).min(most);
-    let is_static = volume(&stage.axes).as_constant().is_some();
-    if blocks >= multiprocessors || pieces < 4 || !is_static || (is_product && known.is_none()) {
+    let blocks = results.div_ceil(block_results);
+    let wanted = pieces_to_fill(&blocks, 4 * multiprocessors).min(&total / least_steps);
+    let is_taken = blocks.below(multiprocessors).and(&wanted.below(4).not());
+
+    let is_very_long = total.as_constant() > Some(VERY_LONG);
+    // Rows that are known to be short would more often pay for a split than gain by it.
+    let is_a_gamble = results.as_constant().is_none() && total.is_always_below(VERY_LONG + 1);
+    if is_taken.as_boolean() == Some(false)
+        || is_a_gamble
+        || !is_very_long && !is_product && is_reread()
+    {
         return None;
     }
-    if known.is_none_or(|total| total <= VERY_LONG) && !is_product && is_reread() {
-        return None;
-    }
-    let length = total.div_ceil(pieces * multiple).as_size() * multiple;
+    let most = Index::choice(&is_taken, &wanted, &1.into()).as_size();
+    let length = total.div_ceil(most * multiple).as_size() * multiple;
     Some(Split {
-        pieces: known
-            .zip(length.as_constant())
-            .map_or(pieces, |(all, one)| div_ceil(all, one)),
+        pieces: total.div_ceil(&length).as_size(),
         length,
+        is_taken,
         along_rows: layout == Layout::Rows && !is_product,
     })
+}
+
+/// Into how many pieces each of `blocks` must be cut to make `wanted` blocks.
+pub fn pieces_to_fill(blocks: &Index, wanted: i64) -> Index {
+    Index::from(wanted).div_ceil(blocks.max(1).as_size())
 }

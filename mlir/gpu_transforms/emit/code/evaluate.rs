@@ -64,7 +64,7 @@ impl<'c> Code<'_, 'c> {
             Node::Argument(_) | Node::Dimension { .. } => self.scalar_parameter(expr),
             Node::Index(index) => {
                 let narrow = self.index(index);
-                self.resized(narrow, self.offsets, Scalar::I64)
+                self.resized(narrow, self.width.ty, Scalar::I64)
             }
             Node::Below(a, b) => {
                 let operands = [self.index(a), self.index(b)];
@@ -75,7 +75,7 @@ impl<'c> Code<'_, 'c> {
                 // Spares a 64-bit value that is there only because `index` is that wide.
                 (Opcode::TruncI, Node::Index(index)) => {
                     let narrow = self.index(index);
-                    self.resized(narrow, self.offsets, expr.ty())
+                    self.resized(narrow, self.width.ty, expr.ty())
                 }
                 _ => {
                     let operands = self.evaluate(operands);

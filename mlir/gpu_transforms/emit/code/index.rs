@@ -29,7 +29,7 @@ impl<'c> Code<'_, 'c> {
             return known;
         }
         let emitted = if let Some(constant) = index.as_constant() {
-            self.evaluate_one(&Expr::constant(self.offsets, constant as u64))
+            self.evaluate_one(&Expr::constant(self.width.ty, constant as u64))
         } else if let Some(atom) = index.as_atom() {
             self.atom(atom)
         } else if index.constant_term() != 0 {
@@ -61,11 +61,11 @@ impl<'c> Code<'_, 'c> {
         operands.remove(innermost.unwrap_or(0))
     }
 
-    /// The type of offsets is chosen so that sums and products do not overflow.
     fn binary(&mut self, name: &str, a: &Index, b: &Index) -> Emitted<'c> {
         let operands = [self.index(a), self.index(b)];
         let no_wrap = Attribute::parse(self.context(), "#arith.overflow<nsw>").ok();
-        let ty = self.ty(self.offsets);
+        let no_wrap = no_wrap.filter(|_| !self.width.may_wrap);
+        let ty = self.ty(self.width.ty);
         self.hoisted(&operands, |builder, values| {
             let op = builder.op(name).operands(values).result(ty);
             op.attributes(no_wrap.map(|flag| ("overflowFlags", flag)))
@@ -74,15 +74,19 @@ impl<'c> Code<'_, 'c> {
     }
 
     fn atom(&mut self, atom: &Atom) -> Emitted<'c> {
-        let ty = self.ty(self.offsets);
+        let ty = self.ty(self.width.ty);
         match &atom.kind {
             _ if atom.is_uniform && self.parameters.is_some() => self.scalar_parameter(
-                &Expr::from(&Index::from(atom)).cast(Opcode::TruncI, self.offsets),
+                &Expr::from(&Index::from(atom)).cast(Opcode::TruncI, self.width.ty),
             ),
             AtomKind::Var(_) => unreachable!("a variable is defined by its loop or its launch"),
-            AtomKind::Value(value, _) => {
-                self.evaluate_one(&value.cast(Opcode::TruncI, self.offsets))
-            }
+            AtomKind::Value(value, _) => match extreme_of_indices(value) {
+                Some((opcode, [a, b])) => {
+                    let operands = [self.index(&a), self.index(&b)];
+                    self.pure(opcode.name(), &operands, ty)
+                }
+                None => self.evaluate_one(&value.cast(Opcode::TruncI, self.width.ty)),
+            },
             AtomKind::Confined(index, extent) => {
                 let operands = [self.index(index), self.index(&(extent - 1))];
                 self.pure("arith.minsi", &operands, ty)
@@ -115,6 +119,16 @@ impl<'c> Code<'_, 'c> {
             return emitted;
         }
         let one = self.index(&1.into());
-        self.pure("arith.maxsi", &[emitted, one], self.ty(self.offsets))
+        self.pure("arith.maxsi", &[emitted, one], self.ty(self.width.ty))
     }
+}
+
+/// A minimum or a maximum that needs no more bits than any other index of the kernel.
+fn extreme_of_indices(value: &Expr) -> Option<(Opcode, [Index; 2])> {
+    let (opcode @ (Opcode::MaxSI | Opcode::MinSI), [a, b]) = value.as_op()? else {
+        return None;
+    };
+    let is_narrow = |side: &&Expr| side.as_integer().is_none_or(|n| i32::try_from(n).is_ok());
+    let [a, b] = [a, b].map(|side| Some(side).filter(is_narrow)?.as_index());
+    Some((opcode, [a?, b?]))
 }

@@ -16,6 +16,7 @@ pub use memory::Write;
 use crate::{
     algebra::{Expr, Index, Names, Node, Scalar, Tensor, Var},
     import::Sources,
+    schedule::IndexWidth,
     types,
 };
 
@@ -29,7 +30,7 @@ struct Emitted<'c> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Expr(Expr),
-    /// The index in the type of offsets.
+    /// The index in the kernel's width.
     Index(Index),
     /// The index in MLIR's `index` type.
     Subscript(Index),
@@ -53,8 +54,7 @@ pub struct Code<'a, 'c> {
     sources: &'a Sources<'c>,
     /// Of whatever has no origin of its own.
     location: Location<'c>,
-    /// The type in which indices are computed.
-    offsets: Scalar,
+    width: IndexWidth,
     scopes: Vec<Scope<'c>>,
     known: FxHashMap<Key, Emitted<'c>>,
     buffers: FxHashMap<Tensor, Value<'c>>,
@@ -73,7 +73,7 @@ impl<'a, 'c> Code<'a, 'c> {
             names,
             sources,
             location,
-            offsets: Scalar::I64,
+            width: IndexWidth::WIDE,
             scopes: vec![Scope {
                 block: body,
                 defined: Vec::new(),
@@ -85,9 +85,9 @@ impl<'a, 'c> Code<'a, 'c> {
     }
 
     /// Starts the body of a kernel that this host code will launch.
-    pub fn for_kernel(&self, location: Location<'c>, offsets: Scalar) -> Self {
+    pub fn for_kernel(&self, location: Location<'c>, width: IndexWidth) -> Self {
         Self {
-            offsets,
+            width,
             parameters: Some(Vec::new()),
             ..Self::for_host(
                 self.names,
@@ -133,7 +133,7 @@ impl<'a, 'c> Code<'a, 'c> {
     /// Names an `index` value of the current block that lies below `extent`.
     pub fn name_index(&mut self, value: Value<'c>, extent: impl Into<Index>) -> Index {
         let cast = self.builder().op("arith.index_cast").operand(value);
-        let value = cast.result(self.ty(self.offsets)).value();
+        let value = cast.result(self.ty(self.width.ty)).value();
         let var = self.names.var(extent);
         self.define_var(&var, value);
         Index::from(&var)
@@ -184,7 +184,18 @@ impl<'a, 'c> Code<'a, 'c> {
         inits: &[Expr],
         body: impl FnOnce(&mut Self, Index, &[Expr]) -> Vec<Expr>,
     ) -> Vec<Expr> {
-        let counter = self.names.var(count);
+        self.repeat_up_to(count, count, inits, body)
+    }
+
+    /// The same for a `count` that may differ from thread to thread, and is at most `limit`.
+    pub fn repeat_up_to(
+        &mut self,
+        limit: &Index,
+        count: &Index,
+        inits: &[Expr],
+        body: impl FnOnce(&mut Self, Index, &[Expr]) -> Vec<Expr>,
+    ) -> Vec<Expr> {
+        let counter = self.names.var(limit);
         let state = Expr::placeholders(counter.id, inits);
         let round = |code: &mut Self| body(code, Index::from(&counter), &state);
         let results = self.counted_loop(&counter, count, inits, round);
@@ -205,7 +216,7 @@ impl<'a, 'c> Code<'a, 'c> {
         let bounds = [&0.into(), count, &1.into()].map(|bound| self.index(bound).value);
         let initial = self.values(inits);
         let types: Vec<Type> = initial.iter().map(|value| value.ty()).collect();
-        let arguments = [&[self.ty(self.offsets)], &types[..]].concat();
+        let arguments = [&[self.ty(self.width.ty)], &types[..]].concat();
         let block = self.nested(&arguments, |code, arguments| {
             code.define_var(counter, arguments[0]);
             for (carried, &value) in Expr::placeholders(counter.id, inits)

@@ -28,14 +28,7 @@ const ROWS: i64 = 64;
 
 pub fn emit(code: &mut Code, tiling: Tiling, schedule: &WarpgroupTile, target: &Target) -> Launch {
     let consumers = schedule.tile[0] / ROWS;
-    let most_blocks = Expr::from(&Index::from(i64::from(target.multiprocessors)));
-    let blocks = match tiling.count().as_constant() {
-        Some(tiles) => tiles.min(target.multiprocessors.into()).into(),
-        None => {
-            let blocks = Expr::op(Opcode::MinSI, [&(&tiling.count()).into(), &most_blocks]);
-            Index::opaque(blocks, Known::NonNegative)
-        }
-    };
+    let blocks = tiling.count().min(i64::from(target.multiprocessors));
     let mut launch = Launch::begin(code, target, &blocks, WARPGROUP * (1 + consumers));
     launch.owns_multiprocessor = true;
     launch.narrow_counts = schedule

@@ -69,19 +69,20 @@ impl Thread<'_> {
         let Reduced {
             combiner, terms, ..
         } = reduced;
-        let seeds = vec![combiner.seeds.clone(); self.rows.len()].concat();
         // Rows past the end are never stored, so only columns need a mask.
         let rows: Vec<Point> = self.rows.iter().map(Point::as_real).collect();
-        let shares = self.sweep.run(code, &rows, &seeds, |code, rows, state| {
-            let mut updated = Vec::new();
-            for (points, so_far) in rows.iter().zip(state.chunks(terms.len())) {
-                updated.extend(points.iter().fold(so_far.to_vec(), |so_far, point| {
-                    let terms = combiner.masked(&point.is_real, &point.exprs(terms));
-                    combiner.combine(&so_far, &terms)
-                }));
-            }
-            code.compute(&updated)
-        });
+        let shares = self
+            .sweep
+            .reduce(code, &rows, combiner, |code, rows, state| {
+                let mut updated = Vec::new();
+                for (points, so_far) in rows.iter().zip(state.chunks(terms.len())) {
+                    updated.extend(points.iter().fold(so_far.to_vec(), |so_far, point| {
+                        let terms = combiner.masked(&point.is_real, &point.exprs(terms));
+                        combiner.combine(&so_far, &terms)
+                    }));
+                }
+                code.compute(&updated)
+            });
         let totals = self.combine_parts(code, combiner, shares);
         for (row, total) in self.rows.iter_mut().zip(totals.chunks(terms.len())) {
             let results = code.compute(&combiner.combine(&row.exprs(&reduced.inits), total));
@@ -161,7 +162,7 @@ impl Thread<'_> {
         };
         let first = read(0);
         let shares = (1..subgroups / readers).fold(first, |so_far, round| {
-            combine_rows(combiner, &so_far, &read(round))
+            combiner.combine_each(&so_far, &read(round))
         });
         self.butterfly(code, combiner, shares, readers)
     }
@@ -180,7 +181,7 @@ impl Thread<'_> {
                 .iter()
                 .map(|v| exchange(code, self.target, v, mask))
                 .collect();
-            values = code.compute(&combine_rows(combiner, &values, &theirs));
+            values = code.compute(&combiner.combine_each(&values, &theirs));
         }
         values
     }
@@ -192,11 +193,4 @@ impl Thread<'_> {
             Layout::Columns => self.schedule.threads / self.schedule.parts,
         }
     }
-}
-
-/// Combines two lists that hold one tuple for each row.
-fn combine_rows(combiner: &Combiner, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
-    let width = combiner.seeds.len();
-    let pairs = left.chunks(width).zip(right.chunks(width));
-    pairs.flat_map(|(a, b)| combiner.combine(a, b)).collect()
 }

@@ -8,8 +8,14 @@ use crate::{
         point::Point,
     },
     fuse::Group,
+    program::Combiner,
     schedule::{Reduction, Stash, Steps},
 };
+
+/// Takes a state through some points of each row.
+pub(super) trait Visit: Fn(&mut Code, &[Vec<Point>], &[Expr]) -> Vec<Expr> {}
+
+impl<F: Fn(&mut Code, &[Vec<Point>], &[Expr]) -> Vec<Expr>> Visit for F {}
 
 pub(super) struct Sweep<'a> {
     group: &'a Group,
@@ -71,19 +77,9 @@ impl<'a> Sweep<'a> {
         code: &mut Code,
         rows: &[Point],
         inits: &[Expr],
-        visit: impl Fn(&mut Code, &[Vec<Point>], &[Expr]) -> Vec<Expr>,
+        visit: impl Visit,
     ) -> Vec<Expr> {
-        if let Steps::Unrolled(_) = self.schedule.steps {
-            return visit(code, &self.points(rows, &0.into()), inits);
-        }
-        let mut state = inits.to_vec();
-        if !self.stashed.is_empty() {
-            state = code.repeat(&self.stashed_rounds, &state, |code, round, state| {
-                let points = self.recall(code, rows, &round);
-                visit(code, &points, state)
-            });
-        }
-        let rest = (self.rounds() - &self.stashed_rounds).as_size();
+        let (state, rest) = self.run_on_chip(code, rows, inits, &visit);
         if rest.is(0) {
             return state;
         }
@@ -94,6 +90,61 @@ impl<'a> Sweep<'a> {
                 state,
             )
         })
+    }
+
+    /// The same from the seeds of `combiner`, for a `visit` that combines terms into its state.
+    ///
+    /// A long sum is taken in blocks, as one chain would lose more of each term the larger it grew.
+    pub fn reduce(
+        &self,
+        code: &mut Code,
+        rows: &[Point],
+        combiner: &Combiner,
+        visit: impl Visit,
+    ) -> Vec<Expr> {
+        const BLOCK: i64 = 64;
+        let seeds = vec![combiner.seeds.clone(); rows.len()].concat();
+        if !combiner.rounds() || self.rounds().is_always_below(2 * BLOCK) {
+            return self.run(code, rows, &seeds, visit);
+        }
+        let (state, rest) = self.run_on_chip(code, rows, &seeds, &visit);
+        code.repeat(
+            &rest.div_ceil(BLOCK).as_size(),
+            &state,
+            |code, block, state| {
+                let first = block * BLOCK;
+                let count = (&rest - &first).min(BLOCK);
+                let sums = code.repeat_up_to(&BLOCK.into(), &count, &seeds, |code, round, sums| {
+                    visit(
+                        code,
+                        &self.points(rows, &(first + round + &self.stashed_rounds)),
+                        sums,
+                    )
+                });
+                combiner.combine_each(state, &sums)
+            },
+        )
+    }
+
+    /// Visits what is in registers or in the stash, and gives the state and the rounds that are left.
+    fn run_on_chip(
+        &self,
+        code: &mut Code,
+        rows: &[Point],
+        inits: &[Expr],
+        visit: &impl Visit,
+    ) -> (Vec<Expr>, Index) {
+        if let Steps::Unrolled(_) = self.schedule.steps {
+            return (visit(code, &self.points(rows, &0.into()), inits), 0.into());
+        }
+        let mut state = inits.to_vec();
+        if !self.stashed.is_empty() {
+            state = code.repeat(&self.stashed_rounds, &state, |code, round, state| {
+                let points = self.recall(code, rows, &round);
+                visit(code, &points, state)
+            });
+        }
+        (state, (self.rounds() - &self.stashed_rounds).as_size())
     }
 
     fn steps(&self) -> i64 {

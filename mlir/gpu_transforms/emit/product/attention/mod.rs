@@ -101,8 +101,8 @@ impl Block<'_> {
             rows_of(&share.scores, &rows),
             rows_of(&share.results, &rows),
         );
-        let mut inits = vec![float(f32::NEG_INFINITY); rows.len()];
-        inits.resize(2 * rows.len() + share.results.len(), float(0.0));
+        let mut inits = vec![Expr::float(f32::NEG_INFINITY); rows.len()];
+        inits.resize(2 * rows.len() + share.results.len(), Expr::float(0.0));
 
         let state = code.repeat(&self.rounds, &inits, |code, round, state| {
             let (old_peaks, state) = state.split_at(rows.len());
@@ -115,7 +115,7 @@ impl Block<'_> {
             // A row that is all masked so far has no peak yet, and must not become NaN.
             let shifts = peaks
                 .iter()
-                .map(|peak| Expr::op(Opcode::MaxNumF, [peak, &float(f32::MIN)]));
+                .map(|peak| Expr::op(Opcode::MaxNumF, [peak, &Expr::float(f32::MIN)]));
             let shifts: Vec<Expr> = shifts.collect();
             let decays: Vec<Expr> = old_peaks
                 .iter()
@@ -150,8 +150,12 @@ impl Block<'_> {
         let (totals, sums) = state[rows.len()..].split_at(rows.len());
         let totals = self.across_lanes(code, Opcode::AddF, totals.to_vec(), share.lanes);
         let has_keys = Index::from(0).below(&self.rounds);
-        let scale =
-            |total| has_keys.select(&Expr::op(Opcode::DivF, [&float(1.0), total]), &float(0.0));
+        let scale = |total| {
+            has_keys.select(
+                &Expr::op(Opcode::DivF, [&Expr::float(1.0), total]),
+                &Expr::float(0.0),
+            )
+        };
         let results = sums
             .iter()
             .zip(result_rows)
@@ -177,7 +181,7 @@ impl Block<'_> {
             );
             let score = point.expr(&attention.score).cast(Opcode::ExtF, Scalar::F32);
             let is_key = tile.line(program::Side::Right, key).is_real;
-            is_key.select(&score, &float(f32::NEG_INFINITY))
+            is_key.select(&score, &Expr::float(f32::NEG_INFINITY))
         };
         code.compute(&places.iter().zip(dots).map(score).collect::<Vec<_>>())
     }
@@ -213,11 +217,7 @@ fn exp_of_difference(a: &Expr, b: &Expr) -> Expr {
         Opcode::Exp2,
         [&Expr::op(
             Opcode::MulF,
-            [&difference, &float(std::f32::consts::LOG2_E)],
+            [&difference, &Expr::float(std::f32::consts::LOG2_E)],
         )],
     )
-}
-
-fn float(value: f32) -> Expr {
-    Expr::constant(Scalar::F32, value.to_bits().into())
 }
