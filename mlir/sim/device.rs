@@ -6,7 +6,7 @@ use drykiln_target::Target;
 
 use crate::{
     Error, FaultKind, Kernel, Launch, Module, Profile,
-    exec::{Job, Queue},
+    exec::{Job, Queue, Simd},
     memory::{GlobalMemory, capacity},
     module::Globals,
 };
@@ -62,6 +62,7 @@ impl Device {
             let target = target.name();
             return Err(Error::NotNvidia { target });
         }
+        Simd::from_environment()?;
         Ok(Self {
             target,
             memory: GlobalMemory::new(options.memory_bytes, options.sanitize),

@@ -7,27 +7,36 @@ _DRIVER = "//mlir/runtime/sim_driver"
 _SPIRV_VAL = "//third_party/vulkan:spirv-val"
 _VULKAN = [_SPIRV_VAL, "//third_party/vulkan:lavapipe", "//third_party/vulkan:validation_layer"]
 
-def device_tests(name, args = [], device_args = {}, **kwargs):
+# Mesa's `avx` turns off only AVX-512.
+_AVX2 = {"DRYKILN_SIM_SIMD": "avx2", "GALLIUM_OVERRIDE_CPU_CAPS": "avx"}
+
+def device_tests(name, args = [], device_args = {}, avx2_args = {}, **kwargs):
     """The program `NAME`, and `DEVICE_test` for each device of devices.py.
 
     Args:
       name: the program's name.
       args: for the tests alone.
       device_args: for the tests of some devices. Those that vary another have a test only if they are here.
+      avx2_args: the devices that also have a `DEVICE_avx2_test`, which uses no AVX-512, and its arguments.
       **kwargs: passed to py_binary and py_test.
     """
     spirv_val = {"SPIRV_VAL": "$(rootpath %s)" % _SPIRV_VAL}
     py_binary(name = name, data = ["//tools/drykiln"] + _VULKAN, env = spirv_val, **kwargs)
 
-    def test(device, data = [], options = [], **own):
-        py_test(
-            name = device + "_test",
-            args = ["--device", device] + options + args + device_args.get(device, []),
-            data = ["//tools/drykiln"] + data,
-            size = "medium",
-            timeout = "long",
-            **(own | kwargs)
-        )
+    def test(device, data = [], options = [], env = {}, **own):
+        variants = [("_test", device_args.get(device, []), env)]
+        if device in avx2_args:
+            variants.append(("_avx2_test", avx2_args[device], env | _AVX2))
+        for suffix, chosen, variables in variants:
+            py_test(
+                name = device + suffix,
+                args = ["--device", device] + options + args + chosen,
+                data = ["//tools/drykiln"] + data,
+                env = variables,
+                size = "medium",
+                timeout = "long",
+                **(own | kwargs)
+            )
 
     def if_listed(*devices):
         return [device for device in devices if device in device_args]

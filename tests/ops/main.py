@@ -99,12 +99,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", help="starts of names, such as f32")
     parser.add_argument("--count", type=int, default=4000, help="of random operands")
+    parser.add_argument("--without-library", action="store_true", help="skip math functions")
     parser.add_argument("--report", action="store_true", help="print the worst errors")
     conformance.add_options(parser)
     args = parser.parse_intermixed_args()
 
     starts = tuple(args.programs or [""])
     programs = [p for p in all_programs(args.seed, args.count) if p.name.startswith(starts)]
+    if args.without_library:
+        programs = [p for p in programs if not any(op.needs_library for op in p.ops)]
     failed = []
     for name, checker in conformance.checkers(args).items():
         cases = [

@@ -5,13 +5,19 @@
 //! call, are marked `#[inline(always)]`. Results are the same at every width.
 #![allow(unsafe_code)]
 
+use std::{env, sync::OnceLock};
+
 use super::{Context, Mask, Outcome, Row};
-use crate::number::single;
+use crate::{Error, number::single};
+
+/// Names the widest set that may be used.
+const VARIABLE: &str = "DRYKILN_SIM_SIMD";
 
 /// An instruction set, and the proof that the host has it.
 #[derive(Clone, Copy)]
 pub struct Simd(Width);
 
+/// From the narrowest up.
 #[derive(Clone, Copy)]
 enum Width {
     Portable,
@@ -170,10 +176,30 @@ impl Simd {
             .filter_map(|(width, is_present)| is_present.then_some(Self(width)))
     }
 
+    /// The widest that the host has, up to the one that `cap` names.
+    fn up_to(cap: &str) -> Result<Self, Error> {
+        let most = match cap {
+            "" | "avx512" => 2,
+            "avx2" => 1,
+            "portable" => 0,
+            _ => {
+                let message = format!("{VARIABLE} must be avx512, avx2 or portable, not {cap:?}");
+                return Err(Error::InvalidValue { message });
+            }
+        };
+        let allowed = Self::available().find(|simd| simd.0 as u8 <= most);
+        Ok(allowed.unwrap_or(Self(Width::Portable)))
+    }
+
+    pub fn from_environment() -> Result<Self, Error> {
+        Self::up_to(&env::var_os(VARIABLE).unwrap_or_default().to_string_lossy())
+    }
+
     #[inline]
     fn widest() -> Self {
-        static WIDEST: std::sync::OnceLock<Simd> = std::sync::OnceLock::new();
-        *WIDEST.get_or_init(|| Self::available().next().unwrap_or(Self(Width::Portable)))
+        static WIDEST: OnceLock<Simd> = OnceLock::new();
+        // No device opens under a bad name.
+        *WIDEST.get_or_init(|| Self::from_environment().unwrap_or(Self(Width::Portable)))
     }
 
     /// Gives each lane the word of lane `sources[lane] % 32`. No compiler finds this by itself.
@@ -241,6 +267,14 @@ impl Routine {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cap_is_kept_and_a_bad_one_is_refused() {
+        for (cap, most) in ["portable", "avx2", "avx512"].into_iter().zip(0..) {
+            assert!(Simd::up_to(cap).is_ok_and(|simd| simd.0 as u8 <= most));
+        }
+        assert!(Simd::up_to("sse").is_err());
+    }
 
     #[test]
     fn every_width_gives_the_same() {

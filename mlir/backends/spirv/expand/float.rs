@@ -20,8 +20,9 @@ pub fn lower<'c>(site: &Site<'c>) -> Result<Outcome<'c>> {
             | "math.fma"
             | "math.floor"
             | "math.ceil"
-            | "math.roundeven"
     );
+    // Without AVX-512, lavapipe's `RoundEven` takes the halves of an `f64` toward zero.
+    let is_basic = is_basic || name == "math.roundeven" && site.operand(0).width() < 64;
     let is_direct = is_basic || matches!(name, "arith.cmpf" | "arith.negf" | "math.absf");
     if is_direct && site.operand(0).width() >= 32 {
         return Ok(Outcome::Keep);
@@ -66,6 +67,7 @@ fn function_named(name: &str) -> Option<fn(Term<'_>) -> Term<'_>> {
         "log1p" => logarithm::log1p,
         "log2" => logarithm::log2,
         "round" => rounding::round,
+        "roundeven" => rounding::round_even,
         "rsqrt" => |x| 1.0 / math::sqrt(x),
         "sin" => trigonometric::sin,
         "sinh" => exponential::sinh,

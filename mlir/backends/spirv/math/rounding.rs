@@ -13,6 +13,14 @@ pub fn round(x: Term<'_>) -> Term<'_> {
     (x.abs() + under_half).floor().signed_as(x)
 }
 
+/// Halves go to the even neighbour.
+pub fn round_even(x: Term<'_>) -> Term<'_> {
+    let below = x.abs().floor();
+    let (fraction, half) = (x.abs() - below, below * 0.5);
+    let goes_up = fraction.gt(0.5) | (fraction.equals(0.5) & half.gt(half.floor()));
+    below.unless(goes_up, below + 1.0).signed_as(x)
+}
+
 /// C's `fmod`, by long division of the significands. Vulkan's is `x - y * trunc(x / y)`, which
 /// loses every digit when the quotient is large.
 pub fn remainder<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {

@@ -143,7 +143,8 @@ fn needs_expansion(site: &Site<'_>, environment: &Environment<'_>) -> bool {
             .inputs
             .iter()
             .all(|ty| ty.element().int_width() != Some(1)),
-        Some(("math", "absf" | "absi" | "ceil" | "floor" | "fma" | "roundeven")) => true,
+        Some(("math", "absf" | "absi" | "ceil" | "floor" | "fma")) => true,
+        Some(("math", "roundeven")) => elements().all(|ty| ty.bit_width() != Some(64)),
         Some(("math", "rsqrt" | "sqrt")) => true,
         // GLSL's functions end at 32 bits.
         Some(("math", name)) => GLSL_FUNCTIONS.contains(&name) && elements().all(is_word),
