@@ -10,10 +10,7 @@ from tests.ops.table import Op
 def limits(op: Op, inputs: dict[str, Array], is_vulkan: bool) -> Array:
     """The error allowed in each result, in ulps. The table's are for drykiln's own library."""
     is_narrow = op.result in ("f16", "bf16")
-    if op.name.endswith("itofp.bf16") and not is_vulkan:
-        # LLVM rounds twice, through f32.
-        limit = 1.0
-    elif op.ulps < 1:
+    if op.ulps < 1:
         limit = op.ulps
     elif is_vulkan:
         limit = 0.51 if is_narrow else op.ulps

@@ -100,5 +100,8 @@ def _integers(element: str, rng: np.random.Generator, count: int) -> Array:
     if bits == 1:
         return rng.integers(2, size=count)
     whole = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), count)
-    kinds = [whole, whole >> rng.integers(bits, size=count), whole % bits]
+    # Beside a tie of bf16 at any size, which rounding twice would take for the tie.
+    ties = (rng.integers(-256, 256, count) * 2 + 1) << rng.integers(max(bits - 8, 1), size=count)
+    near_ties = cast(ties + rng.integers(-1, 2, count), element)
+    kinds = [whole, whole >> rng.integers(bits, size=count), whole % bits, near_ties]
     return np.asarray(np.choose(rng.integers(len(kinds), size=count), kinds))

@@ -181,6 +181,10 @@ def _exactly(t: str, signed: bool, function: Any, result: str = "") -> Any:
     return reference
 
 
+def _through_f32(t: str, signed: bool) -> Callable[[Array], Array]:
+    return lambda x: cast(_exactly(t, signed, int, "f32")(x), "f32")
+
+
 def _integer_ops(t: str) -> Iterator[Op]:
     bits = width(t)
 
@@ -224,6 +228,8 @@ def _integer_ops(t: str) -> Iterator[Op]:
             yield _comparison("cmpi", letter + name, t, relation)
         for to in FLOATS:
             yield _cast(f"{letter}itofp", t, to, _exactly(t, signed, int, to))
+        text = f"%s = arith.{letter}itofp %x : {t} to f32\n%r = arith.truncf %s : f32 to bf16"
+        yield Op(f"{letter}itofp.f32.bf16", text, "x", "bf16", _through_f32(t, signed))
         for to in INTEGERS[INTEGERS.index(t) + 1 :]:
             yield _cast(f"ext{letter}i", t, to, _exactly(t, signed, int, to))
     for to in INTEGERS[: INTEGERS.index(t)]:

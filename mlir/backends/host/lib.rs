@@ -148,6 +148,7 @@ impl<'c> Library<'c> {
         calls.lower(top, &variant.kernels)?;
         math::refuse_wide_floats(top)?;
         math::lower_classifications(top);
+        drykiln_ops::conversions::round_once_to_bf16(top);
 
         module.run_pipeline(EXPAND)?;
         guards::guard_divisions(top);

@@ -42,6 +42,7 @@ pub fn prepare(gpu_module: Operation<'_>, target: &Target, exit: &str) -> Result
         arguments::pass_buffers_by_address(kernel)?;
         asserts::report_through_status_word(kernel, exit);
     }
+    drykiln_ops::conversions::round_once_to_bf16(gpu_module);
     for op in gpu_module.walk() {
         check(op, target)?;
         // A call of an intrinsic counts as an effect, which the body of an atomic may not have.

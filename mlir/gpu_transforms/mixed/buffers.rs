@@ -2,7 +2,7 @@
 
 use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
 use drykiln_ops::{
-    Build, host_ops, is_declaration, is_device_code,
+    Build, conversions, host_ops, is_declaration, is_device_code,
     memory::{self, linalg_input_count},
     signature,
 };
@@ -38,6 +38,7 @@ pub(crate) fn to_tensor<'c>(
 /// Rewrites what upstream's bufferization, or the host backend, would refuse.
 pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
     let context = module.context();
+    conversions::keep_both_roundings(module.operation());
     let (mut reallocates, mut with_affine_tensors) = (false, Vec::new());
     for op in module.operation().walk() {
         match op.name() {

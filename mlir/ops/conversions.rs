@@ -1,0 +1,88 @@
+//! Makes conversions from integers to floats round just as often as they are written to.
+
+use drykiln_ir::{Attribute, Builder, FloatKind, Operation, Type};
+
+use crate::{Build, Is};
+
+/// The bits in the significand of an `f32`.
+const F32_DIGITS: u32 = 24;
+
+/// Those of `bf16`, one to round by, and one that tells whether any after it were set.
+const KEPT_DIGITS: u32 = 10;
+
+fn is_from_integer(op: &Operation<'_>) -> bool {
+    matches!(op.name(), "arith.sitofp" | "arith.uitofp")
+}
+
+fn integer_width(conversion: Operation<'_>) -> u32 {
+    let element = conversion.operand(0).ty().element();
+    element.int_width().unwrap_or_default()
+}
+
+/// LLVM converts an integer to `bf16` by way of `f32`. Rounding it to odd first, to digits that an
+/// `f32` holds, leaves the second step as the only one that rounds.
+pub fn round_once_to_bf16(top: Operation<'_>) {
+    for op in top.walk().into_iter().filter(is_from_integer) {
+        let is_to_bf16 = op.result(0).ty().element().float_kind() == Some(FloatKind::BF16);
+        if is_to_bf16 && integer_width(op) > F32_DIGITS {
+            round_operand_to_odd(op);
+        }
+    }
+}
+
+fn round_operand_to_odd(conversion: Operation<'_>) {
+    let (builder, x) = (Builder::before(conversion), conversion.operand(0));
+    let (ty, width) = (x.ty(), integer_width(conversion));
+    let lanes: Option<Vec<_>> = ty.shape().map(|all| all.into_iter().flatten().collect());
+    let number = |value: i64| {
+        let element = Attribute::int(ty.element(), value);
+        builder.constant(
+            lanes
+                .as_ref()
+                .map_or(element, |_| Attribute::splat(ty, element)),
+        )
+    };
+    let bit = Type::int(ty.context(), 1);
+    let flag = lanes.as_ref().map_or(bit, |lanes| Type::vector(lanes, bit));
+    let apply = |name: &str, left, right| builder.binary(name, left, right);
+    let power = |exponent: u32| apply("arith.shli", number(1), number(exponent.into()));
+
+    let magnitude = match conversion.is("arith.sitofp") {
+        true => apply(
+            "arith.xori",
+            x,
+            apply("arith.shrsi", x, number(i64::from(width) - 1)),
+        ),
+        false => x,
+    };
+    let mut dropped = number(0);
+    for digits in (F32_DIGITS..width).step_by((F32_DIGITS - KEPT_DIGITS) as usize) {
+        let is_shorter = builder
+            .op("arith.cmpi")
+            .operands([magnitude, power(digits)]);
+        let is_shorter =
+            is_shorter.attribute("predicate", Attribute::i64(ty.context(), Is::Below as i64));
+        let more = apply("arith.subi", power(digits - KEPT_DIGITS), number(1));
+        dropped = builder.select(is_shorter.result(flag).value(), dropped, more);
+    }
+    // This carries into the last bit that is kept if any dropped one is set.
+    let carry = apply("arith.addi", apply("arith.andi", x, dropped), dropped);
+    let kept = apply("arith.xori", dropped, number(-1));
+    conversion.set_operand(0, apply("arith.andi", apply("arith.ori", x, carry), kept));
+}
+
+/// Upstream's canonicalizer merges a conversion with the `arith.truncf` of its result, which loses
+/// a rounding. An op that changes nothing keeps them apart.
+pub fn keep_both_roundings(top: Operation<'_>) {
+    for op in top.walk().into_iter().filter(|op| op.is("arith.truncf")) {
+        let wide = op.operand(0);
+        let digits = match wide.ty().element().float_kind() {
+            Some(FloatKind::F64) => f64::MANTISSA_DIGITS,
+            _ => F32_DIGITS,
+        };
+        let source = wide.defining_op().filter(is_from_integer);
+        if source.is_some_and(|source| integer_width(source) > digits) {
+            op.set_operand(0, Builder::before(op).binary("math.copysign", wide, wide));
+        }
+    }
+}
