@@ -161,28 +161,11 @@ fn lift<'c>(linalg: Operation<'c>) {
 }
 
 pub(crate) fn bufferize(module: &mut Module<'_>) -> Result<()> {
-    let (top, unit) = (module.operation(), Attribute::unit(module.context()));
-    let is_own = |memref: Value| {
-        let source = memref.defining_op();
-        source.is_some_and(|op| op.is("memref.alloc") || op.is("gpu.alloc"))
-    };
-    let (mut frees_only_its_own, ops) = (true, top.walk());
-    let is_free = |op: &Operation| op.is("memref.dealloc") || op.is("gpu.dealloc");
-    for op in ops.into_iter().filter(is_free) {
-        let origins = memory::origins(op.operand(op.operand_count() - 1));
-        frees_only_its_own &= origins.iter().copied().all(is_own);
-        let sources = origins
-            .into_iter()
-            .filter(|&origin| is_own(origin))
-            .filter_map(Value::defining_op);
-        sources
-            .chain([op])
-            .for_each(|op| op.set_attribute("bufferization.manual_deallocation", unit));
-    }
     drykiln_ops::bufferize(module)?;
     // This removes the copy of each slice that was updated in place.
     module.run_pipeline("cse,canonicalize,cse,canonicalize")?;
 
+    let top = module.operation();
     let in_loop = |op: Operation| {
         op.ancestors()
             .any(|outer| outer.is("scf.for") || outer.is("scf.while"))
@@ -191,9 +174,28 @@ pub(crate) fn bufferize(module: &mut Module<'_>) -> Result<()> {
         .walk()
         .into_iter()
         .filter(|&op| memory::is_allocation(op));
-    if frees_only_its_own && allocations.any(in_loop) {
+    if allocations.any(in_loop) && mark_manual_frees(top) {
         // Upstream declines some control flow. The buffers then last until the call ends.
         let _ = module.run_pipeline("buffer-deallocation-pipeline");
     }
     module.run_pipeline("convert-bufferization-to-memref,canonicalize")
+}
+
+/// Keeps upstream from freeing what the program frees, and returns whether all of that is known.
+/// It must follow canonicalization, which drops the mark of an allocation that it rebuilds.
+fn mark_manual_frees(top: Operation<'_>) -> bool {
+    let unit = Attribute::unit(top.context());
+    let is_own = |op: &Operation| op.is("memref.alloc") || op.is("gpu.alloc");
+    let is_free = |op: &Operation| op.is("memref.dealloc") || op.is("gpu.dealloc");
+    for free in top.walk().into_iter().filter(is_free) {
+        for origin in memory::origins(free.operand(free.operand_count() - 1)) {
+            let Some(source) = origin.defining_op().filter(is_own) else {
+                return false;
+            };
+            for op in [source, free] {
+                op.set_attribute("bufferization.manual_deallocation", unit);
+            }
+        }
+    }
+    true
 }
