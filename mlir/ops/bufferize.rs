@@ -1,10 +1,8 @@
 //! Upstream's bufferization, with the care that it needs to be right.
 
-use std::collections::HashSet;
+use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
 
-use drykiln_ir::{AffineExpr, Attribute, Builder, Module, Operation, Result, Type, Value};
-
-use crate::{empty_tensors, is_declaration, is_public, signature};
+use crate::{empty_tensors, is_declaration, is_public, signature, unread::is_permutation, zeros};
 
 /// Replaces every tensor with a memref. Those of public functions are contiguous, and their
 /// arguments are not written.
@@ -13,6 +11,7 @@ pub fn bufferize(module: &mut Module<'_>) -> Result<()> {
     module.run_pipeline(
         "convert-elementwise-to-linalg,convert-tensor-to-linalg,linalg-generalize-named-ops",
     )?;
+    zeros::fill_fresh_tensors(module.operation())?;
     for op in module.operation().walk() {
         match op.name() {
             "func.func" if is_public(op) && !is_declaration(op) => protect_arguments(op),
@@ -52,13 +51,7 @@ fn keep_unwritten_elements(generic: Operation<'_>) {
         .filter_map(Attribute::as_affine_map);
     let first_output = generic.operand_count() - generic.result_count();
     for (position, map) in maps.enumerate().skip(first_output) {
-        let loops: HashSet<_> = map
-            .results
-            .iter()
-            .filter_map(AffineExpr::as_dimension)
-            .collect();
-        let is_permutation = loops.len() == map.dimensions && loops.len() == map.results.len();
-        if !is_permutation && !generic.body().argument(position).has_uses() {
+        if !is_permutation(&map) && !generic.body().argument(position).has_uses() {
             let copy = fresh_copy(Builder::before(generic), generic.operand(position));
             generic.set_operand(position, copy);
         }

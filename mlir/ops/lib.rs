@@ -13,6 +13,9 @@ mod empty_tensors;
 pub mod memory;
 mod read;
 mod reductions;
+mod sums;
+mod unread;
+mod zeros;
 
 pub use bufferize::{bufferize, fresh_copy};
 pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
@@ -21,3 +24,4 @@ pub use read::{
     is_device_code, is_kernel, is_launch, is_public, mixed, signature,
 };
 pub use reductions::{combine, combiner, keyword};
+pub use zeros::mark_unread_tensors;

@@ -3,6 +3,7 @@
 use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
 use drykiln_ops::{
     Build, conversions, host_ops, is_declaration, is_device_code,
+    mark_unread_tensors,
     memory::{self, linalg_input_count},
     signature,
 };
@@ -76,6 +77,7 @@ pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
     for function in with_affine_tensors {
         function.run_pipeline("lower-affine")?;
     }
+    mark_unread_tensors(module.operation());
     if reallocates {
         module.run_pipeline("expand-realloc")?;
     }
