@@ -11,8 +11,10 @@ mod build;
 pub mod conversions;
 mod empty_tensors;
 pub mod memory;
+mod order;
 mod read;
 mod reductions;
+mod snapshots;
 mod sums;
 mod unread;
 mod zeros;
@@ -24,4 +26,5 @@ pub use read::{
     is_device_code, is_kernel, is_launch, is_public, mixed, signature,
 };
 pub use reductions::{combine, combiner, keyword};
+pub use snapshots::{is_snapshot, take_snapshots, to_tensor};
 pub use zeros::mark_unread_tensors;

@@ -146,6 +146,12 @@ impl<'c> Writes<'c> {
         false
     }
 
+    /// Whether an op that uses the elements of an operand may write them, in a callee too.
+    pub fn may_write_through(&self, used: Use<'c>) -> bool {
+        let names = self.passed_as(used);
+        names.is_none_or(|names| names.into_iter().any(|name| self.may_write(name)))
+    }
+
     /// The names that an operand goes on under. `None` if it may be written, or is lost from sight.
     fn passed_as(&self, Use { user, index }: Use<'c>) -> Option<Vec<Value<'c>>> {
         if let Some(function) = self.target(user) {

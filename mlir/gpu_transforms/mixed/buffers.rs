@@ -2,11 +2,12 @@
 
 use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
 use drykiln_ops::{
-    Build, conversions, host_ops, is_declaration, is_device_code,
-    mark_unread_tensors,
+    conversions, host_ops, is_declaration, is_device_code, is_snapshot, mark_unread_tensors,
     memory::{self, linalg_input_count},
     signature,
 };
+
+pub(crate) use drykiln_ops::to_tensor;
 
 use crate::fusible::{has_plain_body, has_plain_outputs, is_at_host_level, is_scalar};
 
@@ -21,21 +22,6 @@ pub(crate) fn has_tensors(top: Operation<'_>) -> bool {
     })
 }
 
-/// A tensor with the elements of `memref`, which must not change while the tensor is in use.
-pub(crate) fn to_tensor<'c>(
-    builder: Builder<'c>,
-    memref: Value<'c>,
-    is_writable: bool,
-) -> Value<'c> {
-    let (ty, unit) = (memref.ty(), Attribute::unit(builder.context()));
-    let op = builder.op("bufferization.to_tensor").operand(memref);
-    let op = op
-        .attribute("restrict", unit)
-        .attributes(is_writable.then_some(("writable", unit)));
-    op.result(Type::tensor(&ty.shape().unwrap_or_default(), ty.element()))
-        .value()
-}
-
 /// Rewrites what upstream's bufferization, or the host backend, would refuse.
 pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
     let context = module.context();
@@ -43,12 +29,8 @@ pub(crate) fn prepare(module: &mut Module<'_>) -> Result<()> {
     let (mut reallocates, mut with_affine_tensors) = (false, Vec::new());
     for op in module.operation().walk() {
         match op.name() {
-            "bufferization.to_tensor"
-                if op.attribute("restrict").is_none() && op.operand(0).ty().is_memref() =>
-            {
-                let builder = Builder::before(op);
-                op.replace_with(&[to_tensor(builder, builder.duplicate(op.operand(0)), true)]);
-            }
+            // Only its copy would be written.
+            "bufferization.to_tensor" if is_snapshot(op) => op.remove_attribute("writable"),
             // The runtime frees it, and so need not know whether it is a buffer of its own.
             "bufferization.dealloc_tensor" => op.erase(),
             "memref.realloc" => reallocates = true,

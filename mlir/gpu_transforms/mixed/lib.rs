@@ -58,6 +58,7 @@ pub fn has_host_code(module: &Module<'_>) -> bool {
 /// Leaves `module` with no tensors, and with calls of the functions on tensors that it returns.
 pub fn separate_tensors<'c>(module: &mut Module<'c>) -> Result<Islands<'c>> {
     module.run_pipeline("inline{default-pipeline=},symbol-dce")?;
+    drykiln_ops::take_snapshots(module.operation())?;
     let top = module.operation();
     let mut islands = Islands::new(top);
     let on_host = |op: &Operation| op.dialect() == "linalg" && !is_device_code(*op);

@@ -13,6 +13,7 @@ use crate::{guards, memrefs, ops};
 /// Lowers a program on tensors, as it was parsed, to host functions that need no kernels.
 pub fn lower_to_cpu(module: &mut Module<'_>, dump: &mut Dump<'_>) -> Result<()> {
     module.run_pipeline("inline{default-pipeline=},symbol-dce")?;
+    drykiln_ops::take_snapshots(module.operation())?;
     // Upstream cannot add frees to a program that has its own. The runtime frees what is left.
     let frees_nothing = !module
         .operation()
@@ -32,7 +33,9 @@ pub fn lower_to_cpu(module: &mut Module<'_>, dump: &mut Dump<'_>) -> Result<()> 
 
     module.run_pipeline("convert-linalg-to-loops,lower-affine")?;
     if frees_nothing {
-        module.run_pipeline("buffer-deallocation-pipeline,convert-bufferization-to-memref")?;
+        // It also declines loops that are made of branches.
+        let _ = module.run_pipeline("buffer-deallocation-pipeline");
+        module.run_pipeline("convert-bufferization-to-memref")?;
     }
     guards::guard_accesses(module.operation());
     memrefs::lower_copies(module.operation())?;
