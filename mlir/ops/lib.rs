@@ -8,6 +8,7 @@
 pub mod annotation;
 mod bufferize;
 mod build;
+pub mod checks;
 pub mod conversions;
 mod empty_tensors;
 pub mod memory;

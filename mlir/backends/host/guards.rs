@@ -1,7 +1,11 @@
 //! Checks that turn what would be a signal, or a read of someone else's memory, into an error.
 
 use drykiln_ir::{Attribute, Builder, Operation, Type, Value};
-use drykiln_ops::{Build, Is, mixed};
+use drykiln_ops::{
+    Build, Is,
+    checks::{require_equal, sizes_to_compare},
+    mixed,
+};
 
 use crate::ops::Ops;
 
@@ -70,8 +74,8 @@ pub(crate) fn guard_accesses(module: Operation<'_>) {
 pub(crate) fn guard_shapes(module: Operation<'_>) {
     for op in module.walk() {
         match op.name() {
-            "linalg.generic" => guard_loops(op),
-            "linalg.map" | "memref.copy" | "gpu.memcpy" => guard_same_shape(op),
+            "linalg.generic" | "linalg.map" => guard_loops(op),
+            "memref.copy" | "gpu.memcpy" => guard_same_shape(op),
             "memref.cast" => guard_cast(op),
             "memref.subview" => guard_slice(op),
             "memref.expand_shape" => guard_expansion(op),
@@ -81,36 +85,9 @@ pub(crate) fn guard_shapes(module: Operation<'_>) {
     }
 }
 
-fn require_equal<'c>(builder: Builder<'c>, left: Value<'c>, right: Value<'c>) {
-    let message = "sizes that must agree are {} and {}";
-    let [known_left, known_right] = [left, right].map(Value::as_constant);
-    if known_left.is_none() || known_left != known_right {
-        builder.require(
-            builder.compare(left, Is::Equal, right),
-            message,
-            &[left, right],
-        );
-    }
-}
-
-/// Every dimension that a loop indexes alone gives that loop's length.
 fn guard_loops(op: Operation<'_>) {
-    let builder = Builder::before(op);
-    let maps = op.attribute("indexing_maps").and_then(Attribute::as_array);
-    let maps = maps
-        .into_iter()
-        .flatten()
-        .filter_map(Attribute::as_affine_map);
-    let mut lengths = std::collections::HashMap::new();
-    for (operand, map) in op.operands().into_iter().zip(maps) {
-        for (size, index) in builder.sizes(operand).into_iter().zip(&map.results) {
-            if let Some(dimension) = index.as_dimension() {
-                match lengths.get(&dimension) {
-                    Some(&length) => require_equal(builder, length, size),
-                    None => drop(lengths.insert(dimension, size)),
-                }
-            }
-        }
+    for [left, right] in sizes_to_compare(op) {
+        require_equal(Builder::before(op), left, right);
     }
 }
 

@@ -1,14 +1,12 @@
 //! The ops that only host lowering builds.
 
-use drykiln_ir::{Attribute, Builder, Operation, Type, Value};
-use drykiln_ops::{Build, declare};
-
-/// The function through which host IR states a condition that a call must meet.
-pub(crate) const REQUIRE: &str = "drykiln_require";
+use drykiln_ir::{Builder, Type, Value};
+use drykiln_ops::checks;
+pub(crate) use drykiln_ops::checks::{REQUIRE, declare_require};
 
 pub(crate) trait Ops<'c> {
     fn word(self, value: u64) -> Value<'c>;
-    /// Fails the call unless `ok`. Each `{}` in `message` takes the next of two index values.
+    /// See [`checks::require`].
     fn require(self, ok: Value<'c>, message: &str, values: &[Value<'c>]);
 }
 
@@ -18,15 +16,6 @@ impl<'c> Ops<'c> for Builder<'c> {
     }
 
     fn require(self, ok: Value<'c>, message: &str, values: &[Value<'c>]) {
-        let value = |position| values.get(position).copied();
-        let [first, second] = [0, 1].map(|at| value(at).unwrap_or_else(|| self.index(0)));
-        let call = self.call(REQUIRE, &[ok, first, second], &[]);
-        call.set_attribute("message", Attribute::string(self.context(), message));
+        checks::require(self, ok, message, values);
     }
-}
-
-pub(crate) fn declare_require(module: Operation<'_>) {
-    let context = module.context();
-    let (flag, index) = (Type::int(context, 1), Type::index(context));
-    declare(module, REQUIRE, &[flag, index, index], &[]);
 }

@@ -13,6 +13,7 @@ mod analysis;
 mod band;
 mod emit;
 mod normalize;
+mod overlap;
 mod plan;
 mod promote;
 mod range;
@@ -82,7 +83,9 @@ impl Obstacle {
     }
 
     fn report(self, stays: Loop<'_>, place: &str) {
-        let message = format!("this loop runs in order {place}: {}", self.reason);
+        let when = stays.0.attribute(overlap::IF_OVERLAPPING);
+        let when = when.map_or("", |_| " if its operands overlap");
+        let message = format!("this loop runs in order {place}{when}: {}", self.reason);
         let remark = Diagnostic::new(Severity::Remark, stays.0.location().position(), message);
         let remark = self.notes.into_iter().fold(remark, Diagnostic::with_note);
         stays.0.context().report(remark);

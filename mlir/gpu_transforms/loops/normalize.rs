@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Block, Builder, Module, Operation, Result, Type, Value};
-use drykiln_ops::{Build, Is, host_ops, inline_before, is_defined_in, is_device_code, memory};
+use drykiln_ops::{
+    Build, Is, checks, host_ops, inline_before, is_defined_in, is_device_code, memory,
+};
 
 use crate::{
     analysis::reduction::{self, COMBINER},
+    overlap,
     range::{Promise, is_pure},
 };
 
@@ -24,7 +27,12 @@ pub fn normalize(module: &mut Module<'_>) -> Result<bool> {
     if on_host(|op| is_loop(op) || is_linalg(op) || is_strided_copy(op)).is_empty() {
         return Ok(false);
     }
-    if !on_host(is_linalg).is_empty() {
+    let linalg = on_host(is_linalg);
+    for &op in &linalg {
+        check_sizes(top, op);
+        overlap::enclose_if_suspect(op);
+    }
+    if !linalg.is_empty() {
         module.run_pipeline("convert-linalg-to-parallel-loops")?;
     }
     for copy in on_host(|op| op.is("memref.copy")) {
@@ -49,12 +57,28 @@ pub fn normalize(module: &mut Module<'_>) -> Result<bool> {
             op.erase();
         }
     }
+    overlap::withdraw_promises(top);
     Ok(true)
+}
+
+/// The loops take their lengths from the first operands, and would pass over the rest of the others.
+fn check_sizes<'c>(top: Operation<'c>, linalg: Operation<'c>) {
+    let builder = Builder::before(linalg);
+    for [left, right] in checks::sizes_to_compare(linalg) {
+        // A loop around may become a kernel, whose messages take no numbers.
+        if linalg.ancestors().any(is_loop) {
+            let agree = builder.compare(left, Is::Equal, right);
+            builder.assert(agree, "the sizes of this op's operands must agree");
+        } else {
+            checks::declare_require(top);
+            checks::require_equal(builder, left, right);
+        }
+    }
 }
 
 pub fn remove_marks(top: Operation<'_>) {
     for op in top.walk() {
-        for name in [AFFINE, PARALLEL, COMBINER] {
+        for name in [AFFINE, PARALLEL, COMBINER, overlap::IF_OVERLAPPING] {
             op.remove_attribute(name);
         }
     }

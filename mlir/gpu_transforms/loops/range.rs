@@ -1,6 +1,6 @@
 //! An `scf.for`, the one form in which this crate sees every loop.
 
-use drykiln_ir::{Block, Builder, Operation, Value};
+use drykiln_ir::{Attribute, Block, Builder, Operation, Value};
 use drykiln_ops::{Build, constant, is_defined_in, memory};
 
 /// What the source of a loop says of its iterations.
@@ -33,6 +33,17 @@ impl<'c> Loop<'c> {
         let mut marks = Promise::MARKS.into_iter();
         let found = marks.find(|(_, mark)| self.0.attribute(mark).is_some());
         found.map_or(Promise::InOrder, |(promise, _)| promise)
+    }
+
+    pub fn set_promise(self, promise: Promise) {
+        for (marked, mark) in Promise::MARKS {
+            match marked == promise {
+                true => self
+                    .0
+                    .set_attribute(mark, Attribute::unit(self.0.context())),
+                false => self.0.remove_attribute(mark),
+            }
+        }
     }
 
     /// Innermost first.
