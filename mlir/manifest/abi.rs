@@ -38,6 +38,8 @@ pub struct Image {
     pub manifest_bytes: usize,
     /// For each variant in turn, the function of each entry.
     pub host_functions: *const HostFunction,
+    /// It means something only if the manifest has [`constants`](crate::Manifest::constants).
+    pub constants: *const u8,
 }
 
 /// The runtime's functions. The table only ever grows at its end, and a manifest says how much

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod checksums;
 mod kernel;
 pub mod plan;
 mod signature;
@@ -15,6 +16,7 @@ mod vulkan;
 
 use serde::{Deserialize, Serialize};
 
+pub use checksums::{Constants, SectionsChecksum};
 pub use kernel::{Assert, Kernel, Location, Parameter};
 pub use signature::{Element, Type};
 pub use storage::{FORMAT_VERSION, ReadError, SECTION, is_library};
@@ -29,6 +31,12 @@ pub struct Manifest {
     pub runtime_functions: u32,
     pub entries: Vec<Entry>,
     pub variants: Vec<Variant>,
+    /// Only a shared library has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sections_checksum: Option<SectionsChecksum>,
+    /// Only an object file has these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub constants: Option<Constants>,
 }
 
 impl Manifest {
@@ -38,6 +46,8 @@ impl Manifest {
             runtime_functions: abi::FUNCTION_COUNT,
             entries,
             variants,
+            sections_checksum: None,
+            constants: None,
         }
     }
 }

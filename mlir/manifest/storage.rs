@@ -13,7 +13,7 @@
 
 use object::{Object, ObjectKind, ObjectSection, ReadRef};
 
-use crate::Manifest;
+use crate::{Manifest, SectionsChecksum};
 
 /// The ELF section that holds exactly the bytes of [`Manifest::encode`]. An object file adds a dot
 /// and its symbol to the name, so that a linker keeps the manifests of several apart.
@@ -36,7 +36,7 @@ pub enum ReadError {
     Damaged(String),
 }
 
-fn damaged(reason: impl ToString) -> ReadError {
+pub(crate) fn damaged(reason: impl ToString) -> ReadError {
     ReadError::Damaged(reason.to_string())
 }
 
@@ -80,12 +80,25 @@ impl Manifest {
 
     /// Reads the manifest from the bytes of a library, and runs none of its code.
     pub fn from_library(library: &[u8]) -> Result<Self, ReadError> {
-        Self::from_elf(library)
+        Self::from_elf(library)?.verified(|| SectionsChecksum::of(library))
     }
 
-    /// Like [`Manifest::from_library`], but reads no more of the file than it needs.
+    /// Like [`Manifest::from_library`], but does not keep the file in memory.
     pub fn from_file(library: std::fs::File) -> Result<Self, ReadError> {
-        Self::from_elf(&object::ReadCache::new(library))
+        let manifest = Self::from_elf(&object::ReadCache::new(&library))?;
+        manifest.verified(|| SectionsChecksum::of_file(&library))
+    }
+
+    fn verified(
+        self,
+        actual: impl FnOnce() -> Result<SectionsChecksum, ReadError>,
+    ) -> Result<Self, ReadError> {
+        match &self.sections_checksum {
+            Some(stored) if *stored != actual()? => Err(damaged(
+                "the checksum of its constants and host code is wrong",
+            )),
+            _ => Ok(self),
+        }
     }
 
     fn from_elf<'data>(data: impl ReadRef<'data>) -> Result<Self, ReadError> {

@@ -81,8 +81,16 @@ impl Library {
     pub unsafe fn linked(image: &Image) -> Result<Self> {
         // SAFETY: the compiler wrote the pointer and the length.
         let bytes = unsafe { slice::from_raw_parts(image.manifest, image.manifest_bytes) };
-        let decoded = Manifest::decode(bytes).map_err(|why| why.to_string());
-        let manifest = decoded
+        let verified = Manifest::decode(bytes).and_then(|manifest| {
+            if let Some(constants) = manifest.constants {
+                // SAFETY: as above.
+                let data = unsafe { slice::from_raw_parts(image.constants, constants.bytes) };
+                constants.verify(data)?;
+            }
+            Ok(manifest)
+        });
+        let manifest = verified
+            .map_err(|why| why.to_string())
             .and_then(runnable)
             .map_err(|why| Error::Library(format!("cannot open a linked library: {why}")))?;
         let count = manifest.variants.len() * manifest.entries.len();

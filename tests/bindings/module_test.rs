@@ -1,6 +1,6 @@
 //! A generated Rust module, on every device.
 
-use std::{ptr, thread};
+use std::{env, fs, os::unix::fs::PermissionsExt, process::Command, ptr, thread};
 
 use every_kind::{
     Kernels,
@@ -111,4 +111,29 @@ fn data_must_fill_its_shape() {
         short.unwrap_err().to_string(),
         "tensor<2x2xi32> takes 16 bytes, and 12 were given"
     );
+}
+
+#[test]
+fn a_linked_constant_that_has_changed_is_refused() {
+    let table = [10_i32, 20, 30]
+        .map(|n| std::hint::black_box(n).to_le_bytes())
+        .concat();
+    let (intact, scratch) = (
+        env::current_exe().unwrap(),
+        env::var("TEST_TMPDIR").unwrap(),
+    );
+    let mut program = fs::read(&intact).unwrap();
+    for at in 0..program.len() {
+        program[at] ^= u8::from(program[at..].starts_with(&table));
+    }
+    let damaged = format!("{scratch}/damaged");
+    fs::copy(intact, &damaged).unwrap();
+    fs::set_permissions(&damaged, fs::Permissions::from_mode(0o755)).unwrap();
+    fs::write(&damaged, program).unwrap();
+    let run = Command::new(damaged)
+        .arg("every_type_crosses")
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&run.stdout);
+    assert!(said.contains("checksum of its constants"), "{said}");
 }

@@ -10,14 +10,16 @@ use object::{
 
 const WORD: u64 = 8;
 
-/// Defines `symbol`, a [`drykiln_manifest::abi::Image`] of the manifest that fills `stored`.
+/// Defines `symbol`, a [`drykiln_manifest::abi::Image`] of the manifest that fills `stored`,
+/// and of the constants that fill `pool`.
 pub(crate) fn define(
     object: &mut Object<'_>,
     symbol: &str,
     manifest: &Manifest,
     stored: SectionId,
+    pool: SectionId,
 ) {
-    const FIELDS: u64 = 3;
+    const FIELDS: u64 = 4;
     let functions = manifest
         .variants
         .iter()
@@ -45,6 +47,7 @@ pub(crate) fn define(
     let mut pointers = vec![
         (0, object.section_symbol(stored), 0),
         (2, object.section_symbol(section), FIELDS * WORD),
+        (3, object.section_symbol(pool), 0),
     ];
     for (word, name) in (FIELDS..).zip(functions) {
         let function = global(name, SymbolKind::Text, SymbolSection::Undefined, 0);

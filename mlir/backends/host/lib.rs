@@ -164,7 +164,7 @@ impl<'c> Library<'c> {
         let emitter = Emitter::new(self.context, Work::Anything, self.portability)?;
         self.objects.extend(emitter.support(&needed)?);
         let manifest = Manifest::new(self.entries, self.variants);
-        Objects::new(&self.objects, self.pool.into_bytes(), &manifest, image)
+        Objects::new(&self.objects, self.pool.into_bytes(), manifest, image)
     }
 }
 

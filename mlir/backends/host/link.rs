@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use drykiln_codegen::Linker;
 use drykiln_ir::{Error, Result};
-use drykiln_manifest::{Manifest, SECTION};
+use drykiln_manifest::{Constants, Manifest, SECTION, SectionsChecksum};
 use object::{
-    Architecture, BinaryFormat, Endianness, Object as _, ObjectSymbol, SectionFlags, SectionKind,
-    SymbolFlags, SymbolKind, SymbolScope, elf,
+    Architecture, BinaryFormat, Endianness, Object as _, ObjectSection, ObjectSymbol, SectionFlags,
+    SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
     write::{Object, Symbol, SymbolSection},
 };
 
@@ -28,6 +28,7 @@ const OPTIONS: &[&str] = &[
 /// The parts of a library, ready to link.
 pub struct Objects {
     linker: Linker,
+    manifest: Manifest,
     /// The symbol of an object file. A shared library has none.
     image: Option<String>,
 }
@@ -36,32 +37,54 @@ impl Objects {
     pub(crate) fn new(
         code: &[Vec<u8>],
         pool: Vec<u8>,
-        manifest: &Manifest,
+        mut manifest: Manifest,
         image: Option<String>,
     ) -> Result<Self> {
+        match image {
+            Some(_) => manifest.constants = Some(Constants::of(&pool)),
+            None => manifest.sections_checksum = Some(SectionsChecksum::default()),
+        }
         let libm = image.is_none().then(empty_libm).transpose()?;
         let mut linker = Linker::new()?;
         for bytes in code.iter().chain(&libm) {
             linker.add(|file| file.write_all(bytes))?;
         }
-        linker.add(|file| write(&data_object(pool, manifest, image.as_deref()), file))?;
-        Ok(Self { linker, image })
+        linker.add(|file| write(&data_object(pool, &manifest, image.as_deref()), file))?;
+        Ok(Self {
+            linker,
+            manifest,
+            image,
+        })
     }
 
     /// The file's bytes, which depend on nothing but what went into it.
     pub fn link(self) -> Result<Vec<u8>> {
+        let bad_file = || Error::unlocated("lld wrote a bad ELF file");
         let file = match &self.image {
-            None => self.linker.link(OPTIONS)?,
+            None => {
+                let mut library = self.linker.link(OPTIONS)?;
+                fill_in_checksum(&mut library, self.manifest).ok_or_else(bad_file)?;
+                library
+            }
             Some(symbol) => {
                 let mut object = self.linker.link(&["--relocatable"])?;
-                image::hide_all_but(&mut object, symbol)
-                    .ok_or_else(|| Error::unlocated("lld wrote a bad ELF file"))?;
+                image::hide_all_but(&mut object, symbol).ok_or_else(bad_file)?;
                 object
             }
         };
         refuse_compiler_runtime(&file)?;
         Ok(file)
     }
+}
+
+fn fill_in_checksum(library: &mut [u8], mut manifest: Manifest) -> Option<()> {
+    manifest.sections_checksum = Some(SectionsChecksum::of(library).ok()?);
+    let elf = object::File::parse(&*library).ok()?;
+    let (start, _) = elf.section_by_name(SECTION)?.file_range()?;
+    let stored = manifest.encode();
+    let section = library.get_mut(start as usize..)?.get_mut(..stored.len())?;
+    section.copy_from_slice(&stored);
+    Some(())
 }
 
 /// lld records a need for libm only if it is given a library of that name, empty or not.
@@ -87,11 +110,8 @@ fn write(object: &Object<'_>, file: &mut dyn std::io::Write) -> std::io::Result<
 fn data_object(pool: Vec<u8>, manifest: &Manifest, image: Option<&str>) -> Object<'static> {
     let mut object = empty_object();
     let name = image.map_or(SECTION.into(), |symbol| format!("{SECTION}.{symbol}"));
-    let section = object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData);
-    object.set_section_data(section, manifest.encode(), 8);
-    if let Some(symbol) = image {
-        image::define(&mut object, symbol, manifest, section);
-    }
+    let stored = object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData);
+    object.set_section_data(stored, manifest.encode(), 8);
 
     let section = object.add_section(Vec::new(), ".lrodata".into(), SectionKind::ReadOnlyData);
     let sh_flags = (elf::SHF_ALLOC | SHF_X86_64_LARGE).into();
@@ -107,6 +127,9 @@ fn data_object(pool: Vec<u8>, manifest: &Manifest, image: Option<&str>) -> Objec
         flags: SymbolFlags::None,
     });
     object.set_section_data(section, pool, Pool::ALIGNMENT);
+    if let Some(symbol) = image {
+        image::define(&mut object, symbol, manifest, stored, section);
+    }
     object
 }
 

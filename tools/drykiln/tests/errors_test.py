@@ -154,3 +154,30 @@ def test_a_missing_input(drykiln):
 def test_wrong_usage_has_status_2(drykiln, line):
     process = drykiln(*line.split(), status=2)
     assert process.stdout == "" and "--help" in process.stderr
+
+
+def test_a_flipped_bit_in_a_constant_or_in_host_code_is_refused(drykiln, rng):
+    weights, state = rng.random((2, 100_003), np.float32)
+    ty = "100003xf32"
+    library = drykiln.compile(
+        f"""
+        memref.global "private" @state : memref<{ty}> = dense<"0x{state.tobytes().hex()}">
+        func.func @main(%i: index) -> f32 {{
+          %weights = arith.constant dense<"0x{weights.tobytes().hex()}"> : tensor<{ty}>
+          %state = memref.get_global @state : memref<{ty}>
+          %a = tensor.extract %weights[%i] : tensor<{ty}>
+          %b = memref.load %state[%i] : memref<{ty}>
+          %sum = arith.addf %a, %b : f32
+          return %sum : f32
+        }}""",
+        "cpu",
+    )
+    assert drykiln.call(library, 7)[0] == weights[7] + state[7]
+    whole = library.read_bytes()
+    add_floats = b"\xf3\x0f\x58"
+    for part in [weights[:4].tobytes(), weights[-4:].tobytes(), state[-4:].tobytes(), add_floats]:
+        damaged = bytearray(whole)
+        damaged[whole.index(part) + len(part) - 1] ^= 1
+        library.write_bytes(damaged)
+        assert "it is damaged" in drykiln.error("run", library, "--device=cpu", "--input=in0.npy")
+        assert "it is damaged" in drykiln.error("inspect", library)
