@@ -126,6 +126,13 @@ def device(request, drykiln):
     return request.param
 
 
+@pytest.fixture(params=["cpu", *TARGETS])
+def any_device(request, drykiln):
+    if request.param in TARGETS:
+        drykiln.needs(TARGETS[request.param])
+    return request.param
+
+
 @pytest.fixture
 def sim(drykiln):
     drykiln.needs("sm_80")
