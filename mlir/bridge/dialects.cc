@@ -1,6 +1,7 @@
 // The dialects that drykiln reads and writes, and their implementations of the
 // interfaces that its passes use. A backend adds its own.
 #include "mlir/bridge/bridge.h"
+#include "mlir/bridge/tm_tensor.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
@@ -118,6 +119,7 @@ void drykiln::configure_context(MLIRContext *context) {
                   index::IndexDialect, linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
                   memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect, scf::SCFDialect,
                   tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
+  register_tm_tensor(registry);
   func::registerInlinerExtension(registry);
   LLVM::registerInlinerInterface(registry);
   addShapeInterfaces(registry);

@@ -9,6 +9,7 @@
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/bridge/cir.h"
+#include "mlir/bridge/tm_tensor.h"
 #include "mlir/bridge/vectors.h"
 
 using namespace mlir;
@@ -163,5 +164,6 @@ bool drykiln::opt_main(int32_t argc, const char **argv, rust::Str title, bool pl
   mlirRegisterAllDialects({&registry});
   registerAllGPUToLLVMIRTranslations(registry);
   register_cir(registry);
+  register_tm_tensor(registry);
   return succeeded(MlirOptMain(argc, const_cast<char **>(argv), std::string(title), registry));
 }

@@ -25,6 +25,7 @@ impl<'c> Program<'c> {
         module.verify()?;
         limits::check_size(&module)?;
         limits::check_constants(&module)?;
+        drykiln_frontend::lower(&mut module)?;
         drykiln_mixed::prepare(&mut module)?;
         let entries = entries(module.operation())?;
         if entries.is_empty() {
@@ -134,7 +135,13 @@ fn explain(mut error: Error, source: &Source) -> Error {
     if let Some(dialect) = unknown_dialect(&error, source) {
         error.message = format!("drykiln does not take the `{dialect}` dialect");
         error.notes.clear();
-        return error.with_help(way_to_linalg(&dialect));
+        // A file with linalg in it has been through that step, and would come out of it the same.
+        return error.with_help(match source.has_linalg() {
+            true => {
+                "this op is left over from lowering to linalg; change the program to do without it"
+            }
+            false => way_to_linalg(&dialect),
+        });
     }
     if source.is_bytecode() {
         return error.with_help(
@@ -175,7 +182,7 @@ fn unknown_dialect(error: &Error, source: &Source) -> Option<String> {
 
 fn way_to_linalg(dialect: &str) -> &'static str {
     match dialect {
-        "torch" | "torch_c" | "tm_tensor" => {
+        "torch" | "torch_c" => {
             "lower it to linalg first: export with torch-mlir's `output_type=\"linalg-on-tensors\"`"
         }
         "stablehlo" | "chlo" | "vhlo" | "mhlo" => {

@@ -68,6 +68,17 @@ impl Source {
         self.bytes.starts_with(BYTECODE_MAGIC)
     }
 
+    /// Whether it names the linalg dialect outside its comments.
+    pub(crate) fn has_linalg(&self) -> bool {
+        let names_it = |line: &[u8]| {
+            let line = String::from_utf8_lossy(line);
+            line.split("//")
+                .next()
+                .is_some_and(|code| code.contains("linalg."))
+        };
+        self.bytes.split(|&byte| byte == b'\n').any(names_it)
+    }
+
     /// The text of a line, counted from 1, without its ending.
     pub fn line(&self, number: u32) -> Option<&[u8]> {
         if self.is_bytecode() {

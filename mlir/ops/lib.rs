@@ -13,6 +13,7 @@ pub mod conversions;
 mod empty_tensors;
 pub mod memory;
 mod order;
+mod predicates;
 mod read;
 mod reductions;
 mod snapshots;
@@ -22,6 +23,7 @@ mod zeros;
 
 pub use bufferize::{bufferize, fresh_copy};
 pub use build::{Build, Is, Layout, declare, derive, inline_before, set_signature, strided_type};
+pub use predicates::{FloatPredicate, IntPredicate};
 pub use read::{
     DYNAMIC, callee, captures, constant, host_ops, is_any_memref, is_declaration, is_defined_in,
     is_device_code, is_kernel, is_launch, is_public, mixed, signature,

@@ -17,8 +17,14 @@ pub(crate) const TF32: PassOption = PassOption {
     help: "Let f32 matrix products round their factors to TF32",
 };
 
-pub(crate) fn passes() -> [Pass; 6] {
+pub(crate) fn passes() -> [Pass; 7] {
     [
+        Pass::on_module(
+            "drykiln-lower-frontend",
+            "Rewrite what frameworks emit, such as tm_tensor.attention, as drykiln's core ops",
+            &[],
+            |module, _| drykiln_frontend::lower(module),
+        ),
         Pass::on_module(
             "drykiln-normalize",
             "Inline calls, and turn the ops of a tensor program into linalg.generic",

@@ -64,13 +64,16 @@ impl Parts {
         in_exprs.chain(in_atoms)
     }
 
+    pub fn uses_any(&self, vars: &[Var]) -> bool {
+        vars.iter().any(|var| self.vars.contains(var))
+    }
+
     pub fn has_loop(&self) -> bool {
         self.exprs
             .iter()
             .any(|e| matches!(e.node(), Node::Fold(..)))
     }
 
-    #[allow(dead_code)]
     pub fn may_fail(&self) -> bool {
         self.exprs
             .iter()

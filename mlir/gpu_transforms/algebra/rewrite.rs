@@ -21,6 +21,11 @@ impl<'a> Rewriter<'a> {
         Self::default().and_at(vars, values)
     }
 
+    /// Gives `var` this value.
+    pub fn with(var: &Var, value: impl Into<Index>) -> Self {
+        Self::at(std::slice::from_ref(var), &[value.into()])
+    }
+
     pub fn and_at(mut self, vars: &[Var], values: &[Index]) -> Self {
         let ids = vars.iter().map(|var| var.id);
         self.vars.extend(ids.zip(values.iter().cloned()));

@@ -60,6 +60,7 @@ fn of_constants(opcode: Opcode, a: &Expr, b: &Expr, ty: Scalar) -> Option<Expr> 
         MulI => a.wrapping_mul(b),
         DivSI => a.checked_div(b)?,
         RemSI => a.checked_rem(b)?,
+        ShLI if (0..ty.bits().into()).contains(&b) => a << b,
         AndI => a & b,
         OrI => a | b,
         XOrI => a ^ b,

@@ -8,6 +8,7 @@ mod output;
 mod point;
 mod product;
 mod reduction;
+mod sort;
 mod transpose;
 
 use drykiln_target::Target;
@@ -21,9 +22,12 @@ use crate::{fuse::Group, schedule::Schedule};
 fn kernel_body(code: &mut Code, group: &Group, schedule: &Schedule, target: &Target) -> Launch {
     let tiling = |size| Tiling::new(group, size);
     match schedule {
-        Schedule::Elementwise(s) => elementwise::emit(code, group, s, target),
+        Schedule::Elementwise(s) | Schedule::Scatter(s) => {
+            elementwise::emit(code, group, s, target)
+        }
         Schedule::Transpose(s) => transpose::emit(code, group, s, target),
-        Schedule::Reduction(s) => reduction::emit(code, group, s, target),
+        Schedule::Reduction(s) | Schedule::Scan(s) => reduction::emit(code, group, s, target),
+        Schedule::Sort(s) => sort::emit(code, group, s, target),
         Schedule::Attention(s) => product::attention::emit(code, group, s, target),
         Schedule::SharedTile(s) => product::shared_tile::emit(code, tiling(s.tile), s, target),
         Schedule::RegisterTile(s) => {

@@ -2,7 +2,7 @@
 
 use super::code::Write;
 use crate::{
-    algebra::{Expr, Index, Rewriter, Var, delinearize, extents, volume},
+    algebra::{Expr, Index, Parts, Rewriter, Var, delinearize, extents, volume},
     fuse::Store,
 };
 
@@ -75,13 +75,31 @@ impl Point {
         self.rewriter().expr(expr)
     }
 
+    pub fn index(&self, index: &Index) -> Index {
+        self.rewriter().index(index)
+    }
+
     pub fn writes<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<Write> {
         let mut rewriter = self.rewriter();
         let write = |store: &Store| {
             let (offset, value) = (rewriter.index(&store.offset), rewriter.expr(&store.value));
-            Write::new(&store.tensor, offset, &value).guarded(&self.is_real)
+            let guard = self.is_real.and(&rewriter.expr(&store.guard));
+            Write::new(&store.tensor, offset, &value).guarded(&guard)
         };
         stores.into_iter().map(write).collect()
+    }
+
+    /// The same, for a point whose values are not those of the valid point that it was moved to.
+    /// A check that fails on them must not fail the call.
+    pub fn writes_if_real<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<Write> {
+        let mut writes = self.writes(stores);
+        for Write { value, .. } in writes
+            .iter_mut()
+            .filter(|write| Parts::of([&write.value]).may_fail())
+        {
+            *value = self.is_real.branch(value.clone(), Expr::zero(value.ty()));
+        }
+        writes
     }
 
     fn rewriter(&self) -> Rewriter<'static> {

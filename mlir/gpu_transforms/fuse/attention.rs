@@ -4,29 +4,22 @@
 //! are dead unless something else reads them.
 
 use drykiln_target::Target;
-use rustc_hash::FxHashMap;
 
+use super::{inline, producers::Producers};
 use crate::{
-    algebra::{Expr, Names, Node, Opcode, Parts, Rewriter, Tensor, Var, spread},
-    program::{Attention, Contraction, Stage},
-    schedule,
+    algebra::{Expr, FloatPredicate, Names, Opcode, Parts, Rewriter, Var, spread},
+    program::{Attention, Contraction, Kind, Reduction, Stage},
+    schedule::{self, Units},
 };
 
-/// How many maps may lie between two of the reductions.
-const LONGEST_CHAIN: usize = 6;
-
 pub fn fuse_attention(mut stages: Vec<Stage>, names: &Names, target: &Target) -> Vec<Stage> {
-    let outputs = stages
-        .iter()
-        .flat_map(|s| s.outputs.iter().map(move |output| (output, s)));
-    let producers = Producers(outputs.collect());
-    let is_schedulable = |found: &Attention| schedule::Attention::choose(found, target).is_some();
+    let producers = Producers::of(&stages);
     let found = stages
         .iter()
-        .map(|stage| producers.attention(stage, names).filter(is_schedulable));
+        .map(|stage| producers.best_form(producers.attention(stage, names)?, target));
     for (place, attention) in found.enumerate().collect::<Vec<_>>() {
         let stage = &mut stages[place];
-        if let (Some(attention), Some(reduction)) = (attention, &mut stage.reduction) {
+        if let (Some(attention), Kind::Reduction(reduction)) = (attention, &mut stage.kind) {
             stage.values = vec![attention.values.rhs.clone()];
             reduction.attention = Some(attention.into());
         }
@@ -34,14 +27,42 @@ pub fn fuse_attention(mut stages: Vec<Stage>, names: &Names, target: &Target) ->
     stages
 }
 
-struct Producers<'a>(FxHashMap<&'a Tensor, &'a Stage>);
-
 impl Producers<'_> {
+    /// With the scaling of its operands taken in too, unless that would cost it the tensor cores.
+    /// `None` if the target has no schedule for it.
+    fn best_form(&self, attention: Attention, target: &Target) -> Option<Attention> {
+        let on_tensor_cores = |form| {
+            Some(matches!(
+                schedule::Attention::choose(form, target)?.units,
+                Units::Matrix(_)
+            ))
+        };
+        let mut scaled = attention.clone();
+        for factor in [
+            &mut scaled.scores.lhs,
+            &mut scaled.scores.rhs,
+            &mut scaled.values.rhs,
+        ] {
+            let expanded = self.expand_within(factor, 1);
+            let parts = Parts::of([&expanded]);
+            if parts.tensors().count() == 1 && inline::cost(&parts) <= inline::CHEAP {
+                *factor = expanded;
+            }
+        }
+        let is_no_worse = on_tensor_cores(&scaled) >= Some(on_tensor_cores(&attention)?);
+        Some(if is_no_worse { scaled } else { attention })
+    }
+
     fn attention(&self, stage: &Stage, names: &Names) -> Option<Attention> {
         let values = stage.as_contraction()?;
         let keys = &values.depth;
-        let weight = self.expand(&values.lhs, LONGEST_CHAIN);
-        let (Opcode::DivF, [exponential, total]) = uncast(&weight).as_op()? else {
+        let weight = self.expand(&values.lhs);
+        let (weight, guard) = match uncast(&weight).as_choice() {
+            Some([condition, zero, weight]) if zero.is_zero() => (weight, Some((condition, true))),
+            Some([condition, weight, zero]) if zero.is_zero() => (weight, Some((condition, false))),
+            _ => (&weight, None),
+        };
+        let (Opcode::DivF, [exponential, total]) = uncast(weight).as_op()? else {
             return None;
         };
         let (Opcode::Exp, [shifted]) = uncast(exponential).as_op()? else {
@@ -52,8 +73,14 @@ impl Producers<'_> {
         };
         // Whatever is subtracted from a whole row cancels, so it need only be drawn from the row.
         self.reduces(shift, score, keys)?;
-        let sum = self.reduces(total, exponential, keys)?.reduction.as_ref()?;
+        let sum = self.reduces(total, exponential, keys)?;
         let is_plain_sum = sum.combiner.is_sum() && uncast(&sum.inits[0]).is_zero();
+
+        if let Some((condition, when)) = guard
+            && !self.tells_masked_rows(condition, when, score, keys)?
+        {
+            return None;
+        }
 
         let parts = Parts::unconditional([score]);
         let (dot, scores, init) = parts.exprs.iter().find_map(|load| {
@@ -73,43 +100,59 @@ impl Producers<'_> {
             dot: placeholder,
             score,
             values,
+            zeroes_masked_rows: guard.is_some(),
         })
     }
 
-    /// Inlines the maps that `expr` reads, so that it reads only arguments and reductions.
-    fn expand(&self, expr: &Expr, depth: usize) -> Expr {
-        let mut rewriter = Rewriter::default().with_rule(|load| {
-            let (stage, mut position) = self.read_by(load)?;
-            let is_map = stage.reduction.is_none() && depth > 0;
-            is_map.then(|| self.expand(&position.expr(&stage.values[0]), depth - 1))
-        });
-        rewriter.expr(expr)
-    }
-
-    /// The stage that a load reads, and what moves its expressions to the position read.
-    fn read_by(&self, load: &Expr) -> Option<(&Stage, Rewriter<'static>)> {
-        let Node::Load(tensor, position) = load.node() else {
+    /// Whether `condition` is `when` exactly where a row's every `score` is minus infinity.
+    fn tells_masked_rows(
+        &self,
+        condition: &Expr,
+        when: bool,
+        score: &Expr,
+        keys: &[Var],
+    ) -> Option<bool> {
+        let (load, when) = affirmed(condition, when);
+        let (reduction, term) = self.reduced_over(load, keys)?;
+        // All are masked, or else not any is unmasked.
+        let is_fold = reduction.combiner.as_op()? == if when { Opcode::AndI } else { Opcode::OrI };
+        let (test, when) = affirmed(&term, when);
+        let (Opcode::CmpF(predicate), [tested, limit]) = test.as_op()? else {
             return None;
         };
-        let stage = self
-            .0
-            .get(tensor)
-            .filter(|stage| stage.outputs[0] == *tensor)?;
-        Some((stage, Rewriter::at(&stage.axes, position)))
+        let lowest = Expr::constant(limit.ty(), limit.ty().sign_bit() | limit.ty().greatest());
+        Some(
+            is_fold
+                && reduction.inits == reduction.combiner.seeds
+                && predicate
+                    == if when {
+                        FloatPredicate::Oeq
+                    } else {
+                        FloatPredicate::Une
+                    }
+                && *limit == lowest
+                && unextended(tested) == unextended(score),
+        )
     }
 
-    /// The stage that `load` reads, if that reduces `term` over `keys`.
-    fn reduces(&self, load: &Expr, term: &Expr, keys: &[Var]) -> Option<&Stage> {
-        let (stage, position) = self.read_by(uncast(load))?;
-        let mut position = position.and_at(stage.reduced(), &spread(keys, stage.reduced())?);
-        let reduced = self.expand(&position.expr(&stage.values[0]), LONGEST_CHAIN);
-        (uncast(&reduced) == uncast(term) && !depends_on(load, keys)).then_some(stage)
+    /// The reduction that `load` reads, if that is of `term` over `keys`.
+    fn reduces(&self, load: &Expr, term: &Expr, keys: &[Var]) -> Option<&Reduction> {
+        let (reduction, reduced) = self.reduced_over(uncast(load), keys)?;
+        (uncast(&reduced) == uncast(term)).then_some(reduction)
+    }
+
+    /// The reduction that `load` reads once for a row, and its term at `keys`.
+    fn reduced_over(&self, load: &Expr, keys: &[Var]) -> Option<(&Reduction, Expr)> {
+        let (stage, position) = self.read_by(load).filter(|_| !depends_on(load, keys))?;
+        let reduction = stage.reduction()?;
+        let mut position = position.and_at(&reduction.over, &spread(keys, &reduction.over)?);
+        Some((reduction, self.expand(&position.expr(&stage.values[0]))))
     }
 
     /// The product of queries and keys that `load` reads, in the loops of `values`, and its init.
     fn scores(&self, load: &Expr, values: &Contraction) -> Option<(Contraction, Expr)> {
         let (stage, mut position) = self.read_by(load)?;
-        let product = stage.as_contraction()?;
+        let (product, init) = (stage.as_contraction()?, &stage.reduction()?.inits[0]);
         let mut factors = [&product.lhs, &product.rhs].map(|factor| position.expr(factor));
         factors.sort_by_key(|factor| depends_on(factor, &values.depth));
         let [query, key] = factors;
@@ -122,13 +165,29 @@ impl Producers<'_> {
             lhs: query,
             rhs: key,
         };
-        is_product.then(|| (scores, position.expr(&stage.inits()[0])))
+        is_product.then(|| (scores, position.expr(init)))
     }
 }
 
 fn depends_on(expr: &Expr, vars: &[Var]) -> bool {
-    let used = Parts::of([expr]).vars;
-    vars.iter().any(|var| used.contains(var))
+    Parts::of([expr]).uses_any(vars)
+}
+
+/// `condition` without its negations, and what that is where `condition` is `when`.
+fn affirmed(condition: &Expr, when: bool) -> (&Expr, bool) {
+    match condition.as_op() {
+        Some((Opcode::XOrI, [inner, one] | [one, inner])) if one.as_boolean() == Some(true) => {
+            affirmed(inner, !when)
+        }
+        _ => (condition, when),
+    }
+}
+
+fn unextended(expr: &Expr) -> &Expr {
+    match expr.as_op() {
+        Some((Opcode::ExtF, [inner])) => unextended(inner),
+        _ => expr,
+    }
 }
 
 /// Looks through changes of precision.

@@ -5,8 +5,11 @@ use std::{cmp::Reverse, rc::Rc};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    algebra::{Expr, Index, Origin, Parts, Rewriter, Tensor, Var, indices, spread, volume},
-    program::{Attention, Combiner, Contraction, Stage},
+    algebra::{
+        Expr, Index, Origin, Parts, Rewriter, Tensor, Var, extents, indices, reshape, spread,
+        volume,
+    },
+    program::{Attention, Combiner, Contraction, Kind, Order, Scan, Sort, Stage},
 };
 
 /// Bounds a kernel's size, and the time taken to form it.
@@ -14,7 +17,8 @@ const MOST_STAGES: usize = 24;
 /// Vulkan devices bind few buffers to a kernel.
 const MOST_BUFFERS: usize = 24;
 
-/// The work of one kernel: for each point of `rows`, reductions over `columns`, and stores.
+/// The work of one kernel: for each point of `rows`, reductions over `columns`, then a scan or a
+/// sort along them, and stores.
 pub struct Group {
     pub rows: Vec<Var>,
     pub columns: Vec<Var>,
@@ -24,10 +28,16 @@ pub struct Group {
     pub contraction: Option<Contraction>,
     /// What the left operand of that product is, if it is a softmax that is never stored.
     pub attention: Option<Rc<Attention>>,
+    pub scan: Option<Ordered<Scan>>,
+    pub sort: Option<Ordered<Sort>>,
+    /// Whether the stores go to computed positions.
+    pub scatters: bool,
     pub stores: Vec<Store>,
     /// The tensors that are read from memory.
     pub inputs: Vec<Tensor>,
     pub origins: Vec<Origin>,
+    /// Where a point of the loops lies in the outputs of the scan or the sort, and their shape.
+    frame: Option<[Vec<Index>; 2]>,
 }
 
 pub struct Reduced {
@@ -38,87 +48,165 @@ pub struct Reduced {
     pub results: Vec<Expr>,
 }
 
+/// A scan or a sort, which has results at each column.
+pub struct Ordered<T> {
+    pub by: T,
+    pub terms: Vec<Expr>,
+    /// The placeholders by which the stores name them.
+    pub results: Vec<Expr>,
+}
+
 #[derive(Clone)]
 pub struct Store {
     pub tensor: Tensor,
     pub offset: Index,
     pub value: Expr,
+    pub guard: Expr,
     /// Whether it happens once for a row, and not at each column.
     pub once_per_row: bool,
+}
+
+/// A stage's variables in terms of a group's loops.
+struct Placement {
+    vars: Vec<Var>,
+    values: Vec<Index>,
+    once_per_row: bool,
 }
 
 impl Group {
     pub fn alone(stage: &Stage) -> Self {
         let mut group = Self::over(stage);
-        group.push(stage, stage.clone(), &indices(&stage.axes), true);
+        let is_ordered = matches!(stage.kind, Kind::Scan(_) | Kind::Sort(_));
+        group.push(stage, stage.clone(), &indices(&stage.axes), !is_ordered);
         group
     }
 
     /// The group of `stages`, if each thread would read only what it had itself computed.
     pub fn of(stages: &[Stage]) -> Option<Self> {
-        let mut reductions = stages.iter().filter(|stage| stage.reduction.is_some());
-        let root = reductions.clone().next().unwrap_or(&stages[0]);
-        let has_product = reductions.any(|stage| stage.as_contraction().is_some());
-        let mut group = Self::over(root);
-        for stage in stages {
+        let (first, later) = stages.split_first()?;
+        let is_scatter = |stage: &Stage| matches!(stage.kind, Kind::Scatter(_));
+        if stages.iter().any(is_scatter) || later.iter().any(must_lead) {
+            return None;
+        }
+        let (mut group, rest) = match must_lead(first) {
+            true => (Self::alone(first), later),
+            false => (
+                Self::over(stages.iter().find(|stage| !stage.is_map()).unwrap_or(first)),
+                stages,
+            ),
+        };
+        for stage in rest {
             group.add(stage)?;
         }
+        let has_product = stages.iter().any(|stage| stage.as_contraction().is_some());
         let is_epilogue = group.reductions.len() == 1
-            && stages[0].reduction.is_some()
+            && first.reduction().is_some()
             && group.stores.iter().all(|store| store.once_per_row);
         let buffers = group.inputs.len() + group.stores.len();
         let is_small = stages.len() <= MOST_STAGES && buffers <= MOST_BUFFERS;
         (is_small && (!has_product || is_epilogue)).then_some(group)
     }
 
-    /// Every term and stored value.
+    /// What the reductions and the scan combine.
+    pub fn terms(&self) -> impl Iterator<Item = &Expr> + Clone {
+        let scanned = self.scan.iter().flat_map(|scan| &scan.terms);
+        self.reductions
+            .iter()
+            .flat_map(|reduced| &reduced.terms)
+            .chain(scanned)
+    }
+
+    /// All that the kernel evaluates, but the offsets of its stores.
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let reductions = self.reductions.iter();
-        let operands = reductions.flat_map(|r| r.terms.iter().chain(&r.inits));
-        operands
-            .chain(self.attention.iter().flat_map(|a| a.exprs()))
-            .chain(self.stores.iter().map(|store| &store.value))
+        let sorted = self
+            .sort
+            .iter()
+            .flat_map(|sort| sort.terms.iter().chain([&sort.by.comparator.left_precedes]));
+        self.terms()
+            .chain(self.reductions.iter().flat_map(|reduced| &reduced.inits))
+            .chain(
+                self.attention
+                    .iter()
+                    .flat_map(|attention| attention.exprs()),
+            )
+            .chain(self.scan.iter().flat_map(|scan| scan.by.exprs()))
+            .chain(sorted)
+            .chain(
+                self.stores
+                    .iter()
+                    .flat_map(|store| [&store.value, &store.guard]),
+            )
     }
 
     /// How many steps each nest of its loops takes.
-    pub fn loop_counts(&self) -> [Index; 2] {
-        [volume(&self.rows), volume(&self.columns)]
+    pub fn loop_counts(&self) -> impl Iterator<Item = Index> {
+        let sorted = self.sort.iter().map(|sort| sort.by.over.extent.clone());
+        sorted.chain([volume(&self.rows), volume(&self.columns)])
+    }
+
+    /// How many columns one block takes.
+    pub fn span(&self) -> Index {
+        let pieces = self.scan.as_ref().and_then(|scan| scan.by.pieces());
+        pieces.map_or_else(|| volume(&self.columns), |pieces| pieces.length.clone())
     }
 
     fn over(root: &Stage) -> Self {
         Self {
-            rows: root.axes.clone(),
-            columns: root.reduced().to_vec(),
+            rows: root.rows(),
+            columns: root.columns().to_vec(),
             reductions: Vec::new(),
             contraction: root.as_contraction(),
             attention: root.attention().cloned(),
+            scan: None,
+            sort: None,
+            scatters: false,
             stores: Vec::new(),
             inputs: Vec::new(),
             origins: Vec::new(),
+            frame: None,
         }
     }
 
     fn add(&mut self, stage: &Stage) -> Option<()> {
-        let (row_axes, column_axes) = self.divide_axes(stage)?;
-        let row = spread(&self.rows, &row_axes)?;
-        let once_per_row = stage.reduction.is_some() || volume(&column_axes).is(1);
-        let column = match stage.reduction.is_none() && once_per_row {
-            true => vec![0.into(); column_axes.len()],
-            false => spread(&self.columns, &column_axes)?,
-        };
-        let placement = || Rewriter::at(&row_axes, &row).and_at(&column_axes, &column);
-
+        let Placement {
+            vars,
+            values,
+            once_per_row,
+        } = self.place(stage)?;
         let own: FxHashMap<&Tensor, &Store> = self.stores.iter().map(|s| (&s.tensor, s)).collect();
         let mut reads_elsewhere = false;
         let mut placed = stage.clone();
-        placed.rewrite(&mut placement().with_rule(|expr| {
+        placed.rewrite(&mut Rewriter::at(&vars, &values).with_rule(|expr| {
             let (tensor, offset) = expr.as_load()?;
             let store = own.get(tensor)?;
             reads_elsewhere |= offset != store.offset;
             Some(store.value.clone())
         }));
-        let position = placement().indices(&indices(&stage.axes));
+        let position = Rewriter::at(&vars, &values).indices(&indices(&stage.axes));
         (!reads_elsewhere).then(|| self.push(stage, placed, &position, once_per_row))
+    }
+
+    fn place(&self, stage: &Stage) -> Option<Placement> {
+        if let Some([position, shape]) = &self.frame {
+            let follows = stage.is_map() && volume(&stage.axes) == shape.iter().product();
+            return follows.then(|| Placement {
+                vars: stage.axes.clone(),
+                values: reshape(position, shape, &extents(&stage.axes)),
+                once_per_row: false,
+            });
+        }
+        let (row_axes, column_axes) = self.divide_axes(stage)?;
+        let row = spread(&self.rows, &row_axes)?;
+        let is_row_map = stage.is_map() && volume(&column_axes).is(1);
+        let column = match is_row_map {
+            true => vec![0.into(); column_axes.len()],
+            false => spread(&self.columns, &column_axes)?,
+        };
+        Some(Placement {
+            vars: [row_axes, column_axes].concat(),
+            values: [row, column].concat(),
+            once_per_row: is_row_map || stage.reduction().is_some(),
+        })
     }
 
     /// Adds `placed`, which is `stage` in terms of this group's loops.
@@ -128,15 +216,38 @@ impl Group {
                 self.inputs.push(tensor.clone());
             }
         }
-        let mut values = placed.values;
-        if let Some(reduction) = placed.reduction {
-            let results = Expr::placeholders(stage.outputs[0].id, &values);
-            self.reductions.push(Reduced {
-                terms: std::mem::replace(&mut values, results.clone()),
-                inits: reduction.inits,
-                combiner: reduction.combiner,
-                results,
-            });
+        let (terms, mut position, mut guard) =
+            (placed.values, position.to_vec(), Expr::boolean(true));
+        let results = Expr::placeholders(stage.outputs[0].id, &terms);
+        let values = match placed.kind {
+            Kind::Map => terms,
+            Kind::Scatter(scatter) => {
+                (self.scatters, position, guard) = (true, scatter.position, scatter.guard);
+                terms
+            }
+            Kind::Reduction(reduction) => {
+                let (inits, combiner) = (reduction.inits, reduction.combiner);
+                self.reductions.push(Reduced {
+                    terms,
+                    inits,
+                    combiner,
+                    results: results.clone(),
+                });
+                results
+            }
+            Kind::Scan(by) => self
+                .scan
+                .insert(Ordered { by, terms, results })
+                .results
+                .clone(),
+            Kind::Sort(by) => self
+                .sort
+                .insert(Ordered { by, terms, results })
+                .results
+                .clone(),
+        };
+        if matches!(stage.kind, Kind::Scan(_) | Kind::Sort(_)) {
+            self.frame = Some([position.clone(), extents(&stage.axes)]);
         }
         let stores = stage
             .outputs
@@ -144,7 +255,8 @@ impl Group {
             .zip(values)
             .map(|(tensor, value)| Store {
                 tensor: tensor.clone(),
-                offset: tensor.offset(position),
+                offset: tensor.offset(&position),
+                guard: guard.clone(),
                 value,
                 once_per_row,
             });
@@ -154,8 +266,8 @@ impl Group {
 
     /// Guesses which of a stage's variables make up a row, and which a column. `add` checks it.
     fn divide_axes(&self, stage: &Stage) -> Option<(Vec<Var>, Vec<Var>)> {
-        if let Some(reduction) = &stage.reduction {
-            return Some((stage.axes.clone(), reduction.over.clone()));
+        if !stage.is_map() {
+            return Some((stage.rows(), stage.columns().to_vec()));
         }
         let is_row_value = |tensor: &Tensor| {
             let mut stores = self.stores.iter();
@@ -176,6 +288,15 @@ impl Group {
         let count = (0..=stage.axes.len()).rfind(|&count| volume(&stage.axes[..count]) == rows)?;
         let (row, column) = stage.axes.split_at(count);
         Some((row.to_vec(), column.to_vec()))
+    }
+}
+
+/// Whether a kernel's threads are laid out for `stage` alone, so that only maps may follow it.
+fn must_lead(stage: &Stage) -> bool {
+    match &stage.kind {
+        Kind::Scan(scan) => !matches!(scan.order, Order::Any(_, None)),
+        Kind::Sort(_) => true,
+        Kind::Map | Kind::Reduction(_) | Kind::Scatter(_) => false,
     }
 }
 

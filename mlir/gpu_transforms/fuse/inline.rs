@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The most that an element may cost if it is computed more than once.
-const CHEAP: usize = 12;
+pub const CHEAP: usize = 12;
 /// The most that any inlined element may cost, which bounds a kernel's size.
 const LARGE: usize = 400;
 /// The most tensors that an inlined element may read, which bounds a kernel's parameters.
@@ -26,6 +26,7 @@ struct Reads {
 
 pub fn inline(stages: Vec<Stage>, results: &FxHashSet<Tensor>) -> Vec<Stage> {
     let reads = count_reads(&stages);
+    let bases: FxHashSet<Tensor> = stages.iter().filter_map(Stage::base).cloned().collect();
     let mut inlined = FxHashMap::<Tensor, Stage>::default();
     let mut products = FxHashSet::<Tensor>::default();
     let mut kept = Vec::new();
@@ -38,8 +39,12 @@ pub fn inline(stages: Vec<Stage>, results: &FxHashSet<Tensor>) -> Vec<Stage> {
             Some(Rewriter::at(&producer.axes, position).expr(&producer.values[0]))
         }));
         let output = stage.outputs[0].clone();
-        let is_optional = stage.reduction.is_none() && !results.contains(&output);
-        if is_optional && is_worth_inlining(&stage, &reads[&output], &products) {
+        let is_optional = stage.is_map() && !results.contains(&output) && !bases.contains(&output);
+        if is_optional
+            && reads
+                .get(&output)
+                .is_some_and(|reads| is_worth_inlining(&stage, reads, &products))
+        {
             inlined.insert(output, stage);
         } else {
             products.extend(stage.as_contraction().map(|_| output));
@@ -63,7 +68,7 @@ fn is_worth_inlining(stage: &Stage, reads: &Reads, products: &FxHashSet<Tensor>)
 }
 
 /// Roughly, in instructions.
-fn cost(parts: &Parts) -> usize {
+pub fn cost(parts: &Parts) -> usize {
     let of = |expr: &Expr| match expr.node() {
         Node::Load(..) => 3,
         Node::Apply(opcode, _) if opcode.is_math() => 4,
@@ -77,7 +82,7 @@ fn cost(parts: &Parts) -> usize {
 fn count_reads(stages: &[Stage]) -> FxHashMap<Tensor, Reads> {
     let mut all = FxHashMap::<Tensor, Reads>::default();
     for stage in stages {
-        let domain = [&stage.axes[..], stage.reduced()].concat();
+        let domain = stage.domain();
         let contraction = stage.as_contraction();
         let factors = Parts::of(contraction.iter().flat_map(|c| [&c.lhs, &c.rhs]));
         let parts = stage.parts();

@@ -4,9 +4,12 @@ mod attention;
 mod group;
 mod inline;
 mod pack;
+mod producers;
+mod scatter;
+mod sort;
 mod split;
 
-pub use group::{Group, Reduced, Store};
+pub use group::{Group, Ordered, Reduced, Store};
 
 use drykiln_target::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,15 +26,29 @@ const SEARCH_DEPTH: usize = 8;
 pub fn fuse(program: &mut Program, target: &Target) -> Vec<Group> {
     let results = program.results.iter().map(|r| r.tensor.clone()).collect();
     let stages = live(std::mem::take(&mut program.stages), &results);
+    let stages = scatter::resolve_collisions(stages, &program.names);
     let stages = live(inline::inline(stages, &results), &results);
+    let stages = sort::keep_what_is_read(stages, &program.names, target);
     let stages = live(
         attention::fuse_attention(stages, &program.names, target),
         &results,
     );
     let stages = pack::pack_operands(stages, &program.names, target);
-    let stages = split::split_long_reductions(stages, &program.names, target);
+    program
+        .requirements
+        .extend(stages.iter().filter_map(sort::length_limit));
+    let stages = sort::split_long_sorts(stages, &program.names, target);
+    let stages = split::split_long_rows(stages, &program.names, target);
+    let bases = stages
+        .iter()
+        .filter_map(|s| Some((s.base()?.clone(), s.outputs[0].clone())));
+    let heirs: FxHashMap<Tensor, Tensor> = bases.collect();
     let mut groups = gather(stages);
 
+    // What a scatter writes into goes straight to the memory of its output.
+    for store in groups.iter_mut().flat_map(|group| &mut group.stores) {
+        store.tensor = heirs.get(&store.tensor).unwrap_or(&store.tensor).clone();
+    }
     let inputs = groups.iter().flat_map(|group| group.inputs.iter().cloned());
     let needed: FxHashSet<Tensor> = inputs.chain(results).collect();
     for group in &mut groups {
@@ -47,7 +64,7 @@ fn live(stages: Vec<Stage>, results: &FxHashSet<Tensor>) -> Vec<Stage> {
     for stage in stages.into_iter().rev() {
         let is_needed = |output: &Tensor| needed.contains(output) && !output.count().is(0);
         if stage.outputs.iter().any(is_needed) {
-            needed.extend(stage.parts().tensors().cloned());
+            needed.extend(stage.parts().tensors().chain(stage.base()).cloned());
             kept.push(stage);
         }
     }

@@ -1,34 +1,38 @@
-//! Splits reductions that have too few results to fill the device.
+//! Splits reductions and scans that have too few rows to fill the device.
 //!
-//! One stage reduces each piece of a row and a second reduces the pieces, so no atomics are needed
+//! One stage reduces each piece of a row and a second takes their totals, so no atomics are needed
 //! and the order of the steps is the same in every run.
-
-use std::slice;
 
 use drykiln_target::Target;
 
 use crate::{
     algebra::{Expr, Index, Names, Rewriter, Var, delinearize, extents, indices, volume},
-    program::{Reduction, Stage},
+    program::{Combiner, Kind, Order, Pieces, Reduction, Scan, Stage},
     schedule::{self, Split},
 };
 
-pub fn split_long_reductions(stages: Vec<Stage>, names: &Names, target: &Target) -> Vec<Stage> {
+pub fn split_long_rows(stages: Vec<Stage>, names: &Names, target: &Target) -> Vec<Stage> {
     let mut split = Vec::new();
     for (place, stage) in stages.iter().enumerate() {
-        let is_reread = || is_broadcast_back(stage, &stages[place + 1..]);
-        let plan = stage
-            .reduction
-            .as_ref()
-            .and_then(|reduction| Some((reduction, schedule::split(stage, is_reread, target)?)));
-        match plan {
-            Some((reduction, plan))
-                if plan.is_taken.as_boolean().is_none() && stage.as_contraction().is_some() =>
-            {
-                split.extend(on_demand(stage, reduction, &plan, names));
+        let is_reread =
+            || stage.reduction().is_some() && is_broadcast_back(stage, &stages[place + 1..]);
+        let plan = || schedule::split(stage, is_reread, target);
+        match &stage.kind {
+            Kind::Reduction(reduction) if let Some(plan) = plan() => {
+                match plan.is_taken.as_boolean().is_none() && stage.as_contraction().is_some() {
+                    true => split.extend(on_demand(stage, reduction, &plan, names)),
+                    false => split.extend(in_two(stage, reduction, &plan, names)),
+                }
             }
-            Some((reduction, plan)) => split.extend(in_two(stage, reduction, &plan, names)),
-            None => split.push(stage.clone()),
+            Kind::Scan(
+                scan @ Scan {
+                    order: Order::Any(combiner, _),
+                    ..
+                },
+            ) if let Some(plan) = plan() => {
+                split.extend(totals_then_scan(stage, scan, combiner, &plan, names));
+            }
+            _ => split.push(stage.clone()),
         }
     }
     split
@@ -36,7 +40,7 @@ pub fn split_long_reductions(stages: Vec<Stage>, names: &Names, target: &Target)
 
 /// Whether a stage soon after goes over the rows again with the result, as a softmax does.
 fn is_broadcast_back(stage: &Stage, later: &[Stage]) -> bool {
-    let size = |stage: &Stage| volume(&stage.axes) * volume(stage.reduced());
+    let size = |stage: &Stage| volume(&stage.domain());
     later.iter().take(super::SEARCH_DEPTH).any(|reader| {
         size(reader) == size(stage) && reader.parts().tensors().any(|t| stage.outputs.contains(t))
     })
@@ -48,7 +52,6 @@ fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) 
     let only_if = |condition: &Expr, var: &Var| {
         names.var(&var.extent * Index::choice(condition, &1.into(), &0.into()))
     };
-    let moved = |var: &Var, to: &Var| Rewriter::at(slice::from_ref(var), &[to.into()]);
 
     let mut axes = stage.axes.clone();
     axes[0] = only_if(&plan.is_taken, &stage.axes[0]);
@@ -56,8 +59,14 @@ fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) 
         inits: reduction.combiner.seeds.clone(),
         ..reduction.clone()
     };
-    let terms = moved(&stage.axes[0], &axes[0]).exprs(&stage.values);
-    let ahead = Stage::new(names, stage.origin, axes, terms, Some(from_seeds.clone()));
+    let terms = Rewriter::with(&stage.axes[0], &axes[0]).exprs(&stage.values);
+    let ahead = Stage::new(
+        names,
+        stage.origin,
+        axes,
+        terms,
+        Kind::Reduction(from_seeds.clone()),
+    );
     let [first, second] = in_two(&ahead, &from_seeds, plan, names);
 
     let sum = [second.outputs[0].at(&indices(&stage.axes))];
@@ -68,8 +77,8 @@ fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) 
     let mut over = reduction.over.clone();
     over[0] = only_if(&plan.is_taken.not(), &over[0]);
     let rest = Stage {
-        values: moved(&reduction.over[0], &over[0]).exprs(&stage.values),
-        reduction: Some(Reduction {
+        values: Rewriter::with(&reduction.over[0], &over[0]).exprs(&stage.values),
+        kind: Kind::Reduction(Reduction {
             inits: vec![plan.is_taken.branch(with_sum, reduction.inits[0].clone())],
             over,
             ..reduction.clone()
@@ -80,14 +89,62 @@ fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) 
 }
 
 fn in_two(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> [Stage; 2] {
-    let (piece, step) = (names.var(&plan.pieces), names.var(&plan.length));
-    let mut axes: Vec<Var> = stage.axes.clone();
+    let piece = names.var(&plan.pieces);
+    let first = totals_of_pieces(stage, &reduction.combiner, &piece, plan, names);
+    let second = Stage {
+        values: first.elements(),
+        kind: Kind::Reduction(Reduction {
+            over: vec![piece],
+            ..reduction.clone()
+        }),
+        ..stage.clone()
+    };
+    [first, second]
+}
+
+/// Each piece is scanned from the totals of those before it. With one piece, the first stage is empty.
+fn totals_then_scan(
+    stage: &Stage,
+    scan: &Scan,
+    combiner: &Combiner,
+    plan: &Split,
+    names: &Names,
+) -> [Stage; 2] {
+    let earlier = names.var((&plan.pieces - 1).max(0).as_size());
+    let first = totals_of_pieces(stage, combiner, &earlier, plan, names);
+    let pieces = Pieces {
+        count: plan.pieces.clone(),
+        length: plan.length.clone(),
+        totals: first.elements(),
+        earlier,
+    };
+    let order = Order::Any(combiner.clone(), Some(pieces));
+    [
+        first,
+        Stage {
+            kind: Kind::Scan(Scan {
+                order,
+                ..scan.clone()
+            }),
+            ..stage.clone()
+        },
+    ]
+}
+
+fn totals_of_pieces(
+    stage: &Stage,
+    combiner: &Combiner,
+    piece: &Var,
+    plan: &Split,
+    names: &Names,
+) -> Stage {
+    let (mut axes, columns) = (stage.rows(), stage.columns());
     axes.insert(if plan.along_rows { axes.len() } else { 0 }, piece.clone());
 
-    let total = volume(&reduction.over);
-    let place = Index::from(&piece) * &plan.length + &step;
-    let position = delinearize(&place.confined(&total), &extents(&reduction.over));
-    let terms = Rewriter::at(&reduction.over, &position).exprs(&stage.values);
+    let (step, total) = (names.var(&plan.length), volume(columns));
+    let place = Index::from(piece) * &plan.length + &step;
+    let position = delinearize(&place.confined(&total), &extents(columns));
+    let terms = Rewriter::at(columns, &position).exprs(&stage.values);
     let is_real = place.below(total);
     let terms = match terms[0].as_op() {
         // Masking the factors leaves a product one.
@@ -95,25 +152,13 @@ fn in_two(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> 
             let [a, b] = [a, b].map(|factor| is_real.select(factor, &Expr::zero(factor.ty())));
             vec![Expr::op(multiply, [&a, &b])]
         }
-        _ => reduction.combiner.masked(&is_real, &terms),
+        _ => combiner.masked(&is_real, &terms),
     };
-    let of_piece = Reduction {
+    let kind = Kind::Reduction(Reduction {
         over: vec![step],
-        inits: reduction.combiner.seeds.clone(),
-        ..reduction.clone()
-    };
-    let first = Stage::new(names, stage.origin, axes.clone(), terms, Some(of_piece));
-    let second = Stage {
-        values: first
-            .outputs
-            .iter()
-            .map(|t| t.at(&indices(&axes)))
-            .collect(),
-        reduction: Some(Reduction {
-            over: vec![piece],
-            ..reduction.clone()
-        }),
-        ..stage.clone()
-    };
-    [first, second]
+        inits: combiner.seeds.clone(),
+        combiner: combiner.clone(),
+        attention: None,
+    });
+    Stage::new(names, stage.origin, axes, terms, kind)
 }

@@ -164,9 +164,11 @@ impl<'c> Importer<'c> {
     /// Substitutes the small maps and the constants that `value` reads. Frameworks keep shapes in tensors.
     fn see_through_stages(&self, value: &Expr) -> Expr {
         const SMALL: i64 = 65;
-        let mut maps = self.stages.iter().rev().filter(|stage| {
-            stage.reduction.is_none() && volume(&stage.axes).is_always_below(SMALL)
-        });
+        let mut maps = self
+            .stages
+            .iter()
+            .rev()
+            .filter(|stage| stage.is_map() && volume(&stage.axes).is_always_below(SMALL));
         let mut value = value.clone();
         while let Some(map) =
             maps.find(|map| Parts::of([&value]).tensors().any(|t| *t == map.outputs[0]))
@@ -194,6 +196,17 @@ impl<'c> Importer<'c> {
             Some(Expr::constant(tensor.element, bits))
         });
         rewriter.expr(&value)
+    }
+
+    pub(super) fn require_same_shape(
+        &mut self,
+        op: Operation<'c>,
+        a: &[Index],
+        b: &[Index],
+    ) -> Result<()> {
+        a.iter()
+            .zip(b)
+            .try_for_each(|(a, b)| self.require_equal(op, a, b))
     }
 
     /// Reads `view` at a position that may be out of range. With `domain`, the read happens at

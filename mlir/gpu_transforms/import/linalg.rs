@@ -4,14 +4,9 @@ use drykiln_ir::{AffineExpr, AffineOperator, Attribute, Operation, Result};
 
 use super::{Importer, View, checks::equal, unsupported_op};
 use crate::{
-    algebra::{
-        Expr, Fold, Index, Opcode, Parts, Rewriter, Var, extents, indices, linearize, volume,
-    },
-    program::{Reduction, Reordering, Stage, Step},
+    algebra::{Expr, Index, Parts, Rewriter, Var, delinearize, extents, indices, linearize},
+    program::Step,
 };
-
-/// A loop this short costs little wherever it runs, and is not worth a remark.
-const SHORT_LOOP: i64 = 64;
 
 struct Operand {
     view: View,
@@ -26,6 +21,18 @@ impl Operand {
             loops.extend((!loops.contains(&dimension)).then_some(dimension));
         }
         loops
+    }
+
+    /// Those of the op's `loops` that its map lacks.
+    fn reduced(&self, loops: &[Var]) -> Vec<Var> {
+        let kept = self.loops();
+        let is_reduced = |(place, var): &(usize, &Var)| !kept.contains(place) && !var.extent.is(1);
+        loops
+            .iter()
+            .enumerate()
+            .filter(is_reduced)
+            .map(|(_, var)| var.clone())
+            .collect()
     }
 }
 
@@ -43,44 +50,102 @@ impl<'c> Importer<'c> {
         }
 
         // The outputs' maps tell which loops reduce, whatever the iterator types claim.
-        let inputs = operands.len() - op.result_count();
-        let outputs = &operands[inputs..];
-        let kept = outputs[0].loops();
-        let is_reduced =
-            |&(place, var): &(usize, &Var)| !kept.contains(&place) && !var.extent.is(1);
-        let reduced = loops.iter().enumerate().filter(is_reduced);
-        let reduced: Vec<Var> = reduced.map(|(_, var)| var.clone()).collect();
-        let axes: Vec<Var> = kept.iter().map(|&place| loops[place].clone()).collect();
+        let first_output = operands.len() - op.result_count();
+        let outputs = &operands[first_output..];
+        let reduced: Vec<Vec<Var>> = outputs
+            .iter()
+            .map(|output| output.reduced(&loops))
+            .collect();
+        let inits = arguments.split_off(first_output);
+        let mut carried = Expr::placeholders(self.names.id(), &inits);
+        for slot in (0..outputs.len()).filter(|&slot| reduced[slot].is_empty()) {
+            carried[slot] = inits[slot].clone();
+        }
+        arguments.extend(carried.iter().cloned());
+        let mut values = self.body(op.body(), &arguments, &indices(&loops))?;
 
-        let values = if reduced.is_empty() {
-            self.body(op.body(), &arguments, &indices(&loops))?
-        } else {
-            let mut results = arguments.split_off(inputs);
-            let carried = Expr::placeholders(self.names.id(), &results);
-            arguments.extend(carried.iter().cloned());
-            let updates = self.body(op.body(), &arguments, &indices(&loops))?;
-            let needed = needed_slots(op, &carried, &updates);
+        // Outputs that reduce the same loops are one reduction.
+        let mut pending = needed_slots(op, &carried, &values);
+        pending.retain(|&slot| !reduced[slot].is_empty());
+        let mut results = inits.clone();
+        while !pending.is_empty() {
+            let kin = |slot: usize| -> Vec<usize> {
+                pending
+                    .iter()
+                    .copied()
+                    .filter(|&other| reduced[other] == reduced[slot])
+                    .collect()
+            };
+            let reads_no_other = |slots: &Vec<usize>| {
+                let read = Parts::of(slots.iter().map(|&slot| &values[slot])).exprs;
+                pending
+                    .iter()
+                    .all(|other| slots.contains(other) || !read.contains(&carried[*other]))
+            };
+            let slots = pending.iter().map(|&slot| kin(slot)).find(reads_no_other);
+            let slots = slots.ok_or_else(|| {
+                op.error("outputs that reduce different loops must not read each other in a circle")
+            })?;
+            pending.retain(|slot| !slots.contains(slot));
+
             let pick = |all: &[Expr]| {
-                needed
+                slots
                     .iter()
                     .map(|&slot| all[slot].clone())
                     .collect::<Vec<_>>()
             };
+            let over = &reduced[slots[0]];
             let step = Step {
-                updates: &pick(&updates),
+                updates: &pick(&values),
                 carried: &pick(&carried),
-                inits: &pick(&results),
-                position: &linearize(&indices(&reduced), &extents(&reduced)),
+                inits: &pick(&inits),
+                position: &linearize(&indices(over), &extents(over)),
             };
-            for (&slot, result) in needed.iter().zip(self.reduce(op, &axes, reduced, &step)) {
+            let axes: Vec<Var> = outputs[slots[0]]
+                .loops()
+                .into_iter()
+                .map(|place| loops[place].clone())
+                .collect();
+            for (&slot, result) in slots.iter().zip(self.reduce(op, &axes, over, &step)) {
                 results[slot] = result;
             }
-            results
+            let mut readers = (0..outputs.len())
+                .filter(|slot| reduced[*slot].is_empty() || pending.contains(slot));
+            if !readers.all(|slot| step.is_independent(&values[slot])) {
+                values = self.with_running_results(op, &loops, over, &step, &values);
+            }
+        }
+        let result = |(slot, output): (usize, _)| {
+            let value = if reduced[slot].is_empty() {
+                &values[slot]
+            } else {
+                &results[slot]
+            };
+            self.written(op, output, &loops, value)
         };
-        let results = outputs.iter().zip(&values);
-        results
-            .map(|(output, value)| self.scatter(op, output, &loops, &axes, value))
-            .collect()
+        outputs.iter().enumerate().map(result).collect()
+    }
+
+    /// `values`, with a scan in the place of a reduction whose results so far they read.
+    fn with_running_results(
+        &mut self,
+        op: Operation<'c>,
+        loops: &[Var],
+        over: &[Var],
+        step: &Step,
+        values: &[Expr],
+    ) -> Vec<Expr> {
+        let after = self.scan(op, loops, over, step, None);
+        let previous = delinearize(&(step.position - 1), &extents(over));
+        let pairs = step
+            .inits
+            .iter()
+            .zip(Rewriter::at(over, &previous).exprs(&after));
+        let before: Vec<Expr> = pairs
+            .map(|(init, last)| step.position.below(1).branch(init.clone(), last))
+            .collect();
+        let rewriter = Rewriter::default().replacing(step.updates, &after);
+        rewriter.replacing(step.carried, &before).exprs(values)
     }
 
     /// The one named op that upstream does not generalise.
@@ -91,11 +156,8 @@ impl<'c> Importer<'c> {
             .map(|value| self.operand_view(op, value));
         let views: Vec<View> = views.collect::<Result<_>>()?;
         let shape = views[0].shape();
-        for (size, wanted) in views
-            .iter()
-            .flat_map(|view| view.shape().into_iter().zip(&shape))
-        {
-            self.require_equal(op, wanted, &size)?;
+        for view in &views {
+            self.require_same_shape(op, &shape, &view.shape())?;
         }
         let axes = self.names.vars(&shape);
         let arguments: Vec<Expr> = views.iter().map(|view| view.at(&indices(&axes))).collect();
@@ -140,63 +202,12 @@ impl<'c> Importer<'c> {
         Ok(loops)
     }
 
-    /// The reduction's results at `axes`.
-    fn reduce(
-        &mut self,
-        op: Operation<'c>,
-        axes: &[Var],
-        over: Vec<Var>,
-        step: &Step,
-    ) -> Vec<Expr> {
-        let length = volume(&over);
-        if length.is(0) || step.inits.is_empty() {
-            return step.inits.to_vec();
-        }
-        let Some(reordering) = Reordering::of(&self.names, step) else {
-            if !length.is_always_below(SHORT_LOOP) {
-                let remark = "this reduction's steps cannot be reordered, so each of its results \
-                              is computed by one thread";
-                self.remarks.push((op, remark.to_owned()));
-            }
-            return self.in_order(&over, step);
-        };
-        let reduction = Reduction {
-            over: over.clone(),
-            inits: reordering.combiner.start_from(step.inits),
-            combiner: reordering.combiner.clone(),
-            attention: None,
-        };
-        let (origin, terms) = (self.origins[&op], reordering.terms.clone());
-        let stage = Stage::new(&self.names, origin, axes.to_vec(), terms, Some(reduction));
-        let outputs: Vec<Expr> = stage.outputs.iter().map(|t| t.at(&indices(axes))).collect();
-        self.stages.push(stage);
-        let needs_order = reordering.needs_order(&outputs);
-        let result = |(exact, quick): (Expr, &Expr)| {
-            let quick = quick.cast(Opcode::TruncF, exact.ty());
-            needs_order.branch(exact, quick)
-        };
-        self.in_order(&over, step)
-            .into_iter()
-            .zip(&outputs)
-            .map(result)
-            .collect()
-    }
-
-    /// Takes the steps one after another. The loops get counters of their own, since fusion gives
-    /// `over` other values wherever it places a reduction.
-    fn in_order(&self, over: &[Var], step: &Step) -> Vec<Expr> {
-        let counters = self.names.vars(&extents(over));
-        let updates = Rewriter::at(over, &indices(&counters)).exprs(step.updates);
-        nested_folds(&counters, step.carried, &updates, step.inits)
-    }
-
     /// The output with `value` written where its map points; elsewhere it keeps its elements.
-    fn scatter(
+    fn written(
         &self,
         op: Operation<'c>,
         output: &Operand,
         loops: &[Var],
-        kept: &[Var],
         value: &Expr,
     ) -> Result<View> {
         let (axes, position) = (output.view.axes.clone(), indices(&output.view.axes));
@@ -215,11 +226,8 @@ impl<'c> Importer<'c> {
         }
         let is_plain =
             |e: &AffineExpr| matches!(e, AffineExpr::Dimension(_) | AffineExpr::Constant(_));
-        let is_kept = |var: &Var| var.extent.is(1) || vars.contains(var) == kept.contains(var);
-        if !output.map.iter().all(is_plain) || !loops.iter().all(is_kept) {
-            return Err(op.error(
-                "each output's indexing map must list loops or constants, and all the same loops",
-            ));
+        if !output.map.iter().all(is_plain) {
+            return Err(op.error("each output's indexing map must list loops or constants"));
         }
         let element = is_written.branch(inverse.expr(value), output.view.element.clone());
         Ok(View { axes, element })
@@ -241,24 +249,6 @@ fn needed_slots(op: Operation, carried: &[Expr], updates: &[Expr]) -> Vec<usize>
         needed = all.clone().filter(is_needed).collect();
     }
     needed
-}
-
-fn nested_folds(counters: &[Var], carried: &[Expr], updates: &[Expr], state: &[Expr]) -> Vec<Expr> {
-    let Some((counter, inner)) = counters.split_first() else {
-        return Rewriter::default().replacing(carried, state).exprs(updates);
-    };
-    let fold = Fold {
-        counter: counter.clone(),
-        count: counter.extent.clone(),
-        inits: state.to_vec(),
-        updates: nested_folds(
-            inner,
-            carried,
-            updates,
-            &Expr::placeholders(counter.id, state),
-        ),
-    };
-    fold.results()
 }
 
 fn affine(op: Operation, expr: &AffineExpr, loops: &[Var]) -> Result<Index> {

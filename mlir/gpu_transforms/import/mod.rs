@@ -4,10 +4,13 @@
 //! broadcasts) compose into the views of their users and never become stages.
 
 mod checks;
+mod core_ops;
 mod linalg;
+mod recurrences;
 mod scalar;
 mod tensor;
 
+use drykiln_frontend::CoreOp;
 use drykiln_ir::{Attribute, Location, Operation, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -16,7 +19,7 @@ use crate::{
         Expr, Index, Known, Names, Node, Origin, Parts, Rewriter, Scalar, Tensor, Var, extents,
         indices,
     },
-    program::{Program, Returned, Stage},
+    program::{Kind, Program, Returned, Stage},
     types,
 };
 
@@ -168,15 +171,23 @@ impl<'c> Importer<'c> {
         if !op.results().iter().any(|result| result.ty().is_tensor()) {
             return self.scalar_op(op, scalar::Place::TopLevel);
         }
-        let views = match op.name() {
-            "linalg.generic" => self.generic(op)?,
-            "linalg.map" => vec![self.map(op)?],
+        let core = CoreOp::of(op).transpose()?;
+        let views = match (op.name(), &core) {
+            (_, Some(CoreOp::Scan(scan))) => self.scan_op(op, scan)?,
+            (_, Some(CoreOp::Scatter(scatter))) => vec![self.scatter_op(op, scatter)?],
+            (_, Some(CoreOp::Sort(sort))) => self.sort_op(op, sort)?,
+            ("linalg.generic", _) => self.generic(op)?,
+            ("linalg.map", _) => vec![self.map(op)?],
             _ => vec![self.tensor_op(op)?],
         };
         for (result, view) in op.results().into_iter().zip(views) {
             types::element_of(result.ty(), op)?;
             let view = self.conform(op, view, result.ty())?;
-            let view = self.settle(op, view);
+            // A slice of a sort's result must reach the sort, which then orders only that much.
+            let view = match core {
+                Some(CoreOp::Sort(_)) => view,
+                _ => self.settle(op, view),
+            };
             self.views.insert(result, view);
         }
         Ok(())
@@ -205,10 +216,26 @@ impl<'c> Importer<'c> {
     }
 
     fn store(&mut self, op: Operation<'c>, view: View) -> Tensor {
-        let stage = Stage::map(&self.names, self.origins[&op], view.axes, view.element);
-        let tensor = stage.outputs[0].clone();
-        self.stages.push(stage);
-        tensor
+        self.add_stage(op, view.axes, vec![view.element], Kind::Map)
+            .outputs[0]
+            .clone()
+    }
+
+    fn add_stage(
+        &mut self,
+        op: Operation<'c>,
+        axes: Vec<Var>,
+        values: Vec<Expr>,
+        kind: Kind,
+    ) -> &Stage {
+        self.stages.push(Stage::new(
+            &self.names,
+            self.origins[&op],
+            axes,
+            values,
+            kind,
+        ));
+        &self.stages[self.stages.len() - 1]
     }
 
     /// Finds or makes a stage that writes this result, and nothing else's memory.

@@ -211,9 +211,7 @@ impl<'c> Importer<'c> {
         let part = self.operand_view(op, op.operand(0))?;
         let whole = self.operand_view(op, op.operand(1))?;
         let slice = self.slice(op, op.operand(0))?;
-        for (size, wanted) in part.shape().iter().zip(slice.shape()) {
-            self.require_equal(op, size, &wanted)?;
-        }
+        self.require_same_shape(op, &part.shape(), &slice.shape())?;
         let strides = self.sizes(op, &slice.strides)?;
         let mut room = Vec::new();
         for ((stride, size), extent) in strides.iter().zip(&slice.sizes).zip(whole.shape()) {

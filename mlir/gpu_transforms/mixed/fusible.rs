@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use drykiln_frontend::CoreOp;
 use drykiln_ir::{AffineExpr, Attribute, Operation, Type, TypeKind};
 use drykiln_ops::memory::linalg_input_count;
 
@@ -19,7 +20,7 @@ pub(crate) fn is_fusible(op: Operation<'_>) -> bool {
         | "tensor.insert_slice"
         | "tensor.pad"
         | "tensor.splat" => true,
-        _ => is_free(op) || matches!(op.dialect(), "arith" | "math"),
+        _ => CoreOp::is(op) || is_free(op) || matches!(op.dialect(), "arith" | "math"),
     };
     let mut values = op.operands().into_iter().chain(op.results());
     is_known
@@ -73,6 +74,7 @@ pub(crate) fn has_plain_body(op: Operation<'_>) -> bool {
                     | "tensor.dim"
                     | "tensor.extract"
                     | "tensor.yield"
+                    | "tm_tensor.yield"
             );
         is_known
             && inner

@@ -14,6 +14,7 @@ mod entries;
 mod fusible;
 mod islands;
 
+use drykiln_frontend::CoreOp;
 use drykiln_ir::{Module, Operation, Result};
 use drykiln_ops::{callee, is_any_memref, is_declaration, is_device_code, is_public, signature};
 
@@ -70,6 +71,12 @@ pub fn separate_tensors<'c>(module: &mut Module<'c>) -> Result<Islands<'c>> {
     }
     if buffers::has_tensors(top) {
         islands.cut_from(top);
+        for op in top.walk().into_iter().rev().filter(|&op| CoreOp::is(op)) {
+            if fusible::is_at_host_level(op) {
+                op.remark("this op runs in order on the host: its types or its body are unusual");
+            }
+            drykiln_frontend::expand_to_loops(op)?;
+        }
         buffers::bufferize(module)?;
     }
     Ok(islands)

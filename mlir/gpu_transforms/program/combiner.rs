@@ -1,7 +1,7 @@
 //! Recognises the bodies of reductions that may be reordered, and so run in parallel.
 
 use super::selection;
-use crate::algebra::{Expr, Index, Names, Node, Opcode, Parts, Rewriter, Scalar};
+use crate::algebra::{Expr, Index, IntPredicate, Names, Node, Opcode, Parts, Rewriter, Scalar};
 
 /// An associative and commutative function of two tuples of scalars.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
-    pub(super) fn is_independent(&self, expr: &Expr) -> bool {
+    pub fn is_independent(&self, expr: &Expr) -> bool {
         let parts = Parts::of([expr]);
         !self.carried.iter().any(|c| parts.exprs.contains(c))
     }
@@ -58,6 +58,31 @@ impl Reordering {
 }
 
 impl Combiner {
+    /// Combines, among tuples that start with an integer key, only those of the greatest key.
+    /// Over keys that rise from zero, a scan with it starts afresh at each new key.
+    pub fn by_key(&self, names: &Names, key: Scalar) -> Self {
+        let seed = Expr::constant(key, u64::MAX);
+        let keys = Expr::placeholders(names.id(), &[seed.clone(), seed.clone()]);
+        let [left_wins, right_wins] =
+            [[1, 0], [0, 1]].map(|[a, b]| keys[a].compare(IntPredicate::Slt, &keys[b]));
+        let slots = 0..self.seeds.len();
+        let combined = slots.map(|i| {
+            left_wins.select(
+                &self.left[i],
+                &right_wins.select(&self.right[i], &self.combined[i]),
+            )
+        });
+        Self {
+            combined: [left_wins.select(&keys[0], &keys[1])]
+                .into_iter()
+                .chain(combined)
+                .collect(),
+            left: [&keys[..1], &self.left].concat(),
+            right: [&keys[1..], &self.right].concat(),
+            seeds: [&[seed], &self.seeds[..]].concat(),
+        }
+    }
+
     pub fn combine(&self, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
         Rewriter::default()
             .replacing(&self.left, left)
@@ -65,9 +90,9 @@ impl Combiner {
             .exprs(&self.combined)
     }
 
-    /// `values` where `condition` holds, and seeds elsewhere.
+    /// `values`, which are one tuple or several, where `condition` holds, and seeds elsewhere.
     pub fn masked(&self, condition: &Expr, values: &[Expr]) -> Vec<Expr> {
-        let pairs = values.iter().zip(&self.seeds);
+        let pairs = values.iter().zip(self.seeds.iter().cycle());
         pairs.map(|(v, seed)| condition.select(v, seed)).collect()
     }
 
@@ -97,10 +122,15 @@ impl Combiner {
     }
 
     pub fn is_sum(&self) -> bool {
-        let [combined] = &self.combined[..] else {
-            return false;
-        };
-        matches!(combined.as_op(), Some((Opcode::AddF | Opcode::AddI, _)))
+        matches!(self.as_op(), Some(Opcode::AddF | Opcode::AddI))
+    }
+
+    /// The op, if it combines single scalars with one.
+    pub fn as_op(&self) -> Option<Opcode> {
+        match &self.combined[..] {
+            [combined] => Some(combined.as_op()?.0),
+            _ => None,
+        }
     }
 
     /// For a step that folds each result with one op of its own: the combiner, and the terms.

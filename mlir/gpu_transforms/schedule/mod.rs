@@ -9,6 +9,7 @@ mod matrix_units;
 mod operand;
 mod product;
 mod reduction;
+mod sort;
 mod split;
 mod stash;
 mod streams;
@@ -25,6 +26,7 @@ pub use matrix_units::{SLAB_BYTES, WarpTile, WarpgroupTile, is_worth_packing};
 pub use operand::{Input, Operand, Strided};
 pub use product::{RegisterTile, SharedTile};
 pub use reduction::{Layout, Reduction, Steps};
+pub use sort::Sort;
 pub use split::{Split, split};
 pub use stash::Stash;
 pub use width::IndexWidth;
@@ -41,6 +43,9 @@ pub enum Schedule {
     Elementwise(Elementwise),
     Transpose(Transpose),
     Reduction(Reduction),
+    Scan(Reduction),
+    Scatter(Elementwise),
+    Sort(Sort),
     Attention(Attention),
     SharedTile(SharedTile),
     RegisterTile(RegisterTile),
@@ -61,6 +66,12 @@ impl Schedule {
             matrix_units::choose(group, contraction, target)
                 .or_else(|| FragmentTile::choose(contraction, target).map(Self::FragmentTile))
                 .unwrap_or_else(|| product::choose(contraction, target))
+        } else if let Some(sort) = &group.sort {
+            Self::Sort(Sort::choose(sort, target))
+        } else if group.scan.is_some() {
+            Self::Scan(Reduction::choose(group, target))
+        } else if group.scatters {
+            Self::Scatter(Elementwise::choose(group, target))
         } else if !group.reductions.is_empty() {
             Self::Reduction(Reduction::choose(group, target))
         } else if let Some(transpose) = Transpose::choose(group, target) {
@@ -79,6 +90,9 @@ impl Schedule {
                 Layout::Rows => "rows",
                 Layout::Columns => "columns",
             },
+            Self::Scan(_) => "scan",
+            Self::Scatter(_) => "scatter",
+            Self::Sort(_) => "sort",
             Self::Attention(_) => "attention",
             Self::SharedTile(_)
             | Self::RegisterTile(_)
@@ -92,9 +106,10 @@ impl Schedule {
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let details: &dyn fmt::Display = match self {
-            Self::Elementwise(schedule) => schedule,
+            Self::Elementwise(schedule) | Self::Scatter(schedule) => schedule,
             Self::Transpose(schedule) => schedule,
-            Self::Reduction(schedule) => schedule,
+            Self::Reduction(schedule) | Self::Scan(schedule) => schedule,
+            Self::Sort(schedule) => schedule,
             Self::Attention(schedule) => schedule,
             Self::SharedTile(schedule) => schedule,
             Self::RegisterTile(schedule) => schedule,

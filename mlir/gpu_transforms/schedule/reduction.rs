@@ -1,4 +1,4 @@
-//! Schedules for groups that reduce, other than matrix products.
+//! Schedules for groups that reduce or scan, other than matrix products.
 
 use std::fmt;
 
@@ -6,8 +6,9 @@ use drykiln_target::{Processor, Target};
 
 use super::{Stash, div_ceil, estimate, next_power_of_two, streams::Streams};
 use crate::{
-    algebra::{Parts, Var, volume},
+    algebra::{Index, Parts, Var, volume},
     fuse::Group,
+    program::Order,
 };
 
 /// Which way neighbouring threads lie, which is the way that memory is contiguous.
@@ -20,9 +21,9 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub(super) fn of(terms: &Parts, kept: &[Var], reduced: &[Var]) -> Self {
+    pub(super) fn of(offsets: impl Iterator<Item = Index>, kept: &[Var], reduced: &[Var]) -> Self {
         let (mut rows, mut columns) = (0, 0);
-        for (_, offset) in terms.loads() {
+        for offset in offsets {
             let used = Parts::of_index(&offset).vars;
             let spans = |vars: &[Var]| estimate(vars) == 1 || vars.iter().any(|v| used.contains(v));
             if spans(kept) && spans(reduced) {
@@ -62,21 +63,42 @@ pub struct Reduction {
 
 impl Reduction {
     pub(super) fn choose(group: &Group, target: &Target) -> Self {
-        let terms = Parts::of(group.reductions.iter().flat_map(|r| &r.terms));
-        let layout = Layout::of(&terms, &group.rows, &group.columns);
-        let (results, length) = (estimate(&group.rows), estimate(&group.columns));
+        let terms = Parts::of(group.terms());
+        // A scan stores as much as it loads.
+        let stores = group
+            .stores
+            .iter()
+            .filter(|store| group.scan.is_some() && !store.once_per_row);
+        let accesses: Vec<_> = terms
+            .loads()
+            .chain(stores.map(|s| (&s.tensor, s.offset.clone())))
+            .collect();
+        let layout = Layout::of(
+            accesses.iter().map(|(_, offset)| offset.clone()),
+            &group.rows,
+            &group.columns,
+        );
+        let pieces = group
+            .scan
+            .as_ref()
+            .and_then(|scan| scan.by.pieces()?.count.as_constant());
+        let results = estimate(&group.rows).saturating_mul(pieces.unwrap_or(1));
+        let length = group
+            .span()
+            .as_constant()
+            .unwrap_or_else(|| estimate(&group.columns))
+            .max(1);
         let along = match layout {
             Layout::Rows => &group.columns,
             Layout::Columns => &group.rows,
         };
-        let streams = Streams::along(along, terms.loads().collect());
+        let streams = Streams::along(along, accesses);
         let suits =
             |&width: &i64| volume(along).is_multiple_of(width) && streams.are_mostly_whole(width);
         let mut vector = streams.widths().find(suits).unwrap_or(1);
         if layout == Layout::Columns {
             // Each result of each thread may need a place in shared memory.
-            let accumulators = group.reductions.iter().flat_map(|r| &r.terms);
-            let bytes: i64 = accumulators.map(|term| term.ty().bytes()).sum();
+            let bytes: i64 = group.terms().map(|term| term.ty().bytes()).sum();
             vector = vector.min(if bytes <= 16 { 4 } else { 1 });
         }
         let (units, steps) = match layout {
@@ -93,8 +115,14 @@ impl Reduction {
             Processor::Gpu => work.on_gpu(target),
             Processor::Cpu => work.on_cpu(target),
         };
+        let (threads, parts, most_unrolled) = match group.scan.as_ref().map(|scan| &scan.by.order) {
+            None => (threads, parts, most_unrolled),
+            // Each thread reads the total of every other subgroup, in each round.
+            Some(Order::Any(..)) => (threads.min(256), parts.min(256), 16),
+            Some(Order::AsWritten(_)) => (threads.min(64), 1, 16),
+        };
         let own_steps = div_ceil(steps, parts);
-        let is_static = volume(&group.columns).as_constant().is_some();
+        let is_static = group.span().as_constant().is_some();
         let schedule = Self {
             layout,
             threads,
@@ -121,6 +149,21 @@ impl Reduction {
             stash: stash.filter(|stash| stash.steps >= steps),
             ..schedule
         }
+    }
+
+    /// How far apart the threads of neighbouring parts are.
+    pub fn part_stride(&self) -> i64 {
+        match self.layout {
+            Layout::Rows => 1,
+            Layout::Columns => self.threads / self.parts,
+        }
+    }
+
+    /// How many parts of a row lie in one subgroup, and how many subgroups share the row.
+    pub fn teams(&self, target: &Target) -> (i64, i64) {
+        let neighbours =
+            (i64::from(target.subgroup_size) / self.part_stride()).clamp(1, self.parts);
+        (neighbours, self.parts / neighbours)
     }
 
     /// The rows and the columns that a thread takes in one step.

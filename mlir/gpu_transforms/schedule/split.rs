@@ -1,4 +1,4 @@
-//! Chooses whether a reduction is split across blocks, and into what pieces.
+//! Chooses whether a reduction or a scan is split across blocks, and into what pieces.
 
 use drykiln_target::Target;
 
@@ -26,8 +26,12 @@ pub fn split(stage: &Stage, is_reread: impl FnOnce() -> bool, target: &Target) -
     if stage.attention().is_some() {
         return None;
     }
-    let (rows, columns) = (&stage.axes, stage.reduced());
-    let layout = Layout::of(&stage.parts(), rows, columns);
+    let (rows, columns) = (&stage.rows(), stage.columns());
+    let layout = Layout::of(
+        stage.parts().loads().map(|(_, offset)| offset),
+        rows,
+        columns,
+    );
     let is_product = stage.as_contraction().is_some();
     // The results that one block of the unsplit kernel does well, the shortest piece that is worth a
     // second launch, and the multiple of steps that keeps a piece's accesses aligned.

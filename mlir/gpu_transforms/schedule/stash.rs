@@ -47,8 +47,7 @@ fn room_for_each_thread(group: &Group, schedule: &Reduction, target: &Target) ->
         Layout::Rows => schedule.threads / i64::from(target.subgroup_size),
         Layout::Columns => schedule.threads * schedule.vector,
     };
-    let terms = group.reductions.iter().flat_map(|reduced| &reduced.terms);
-    let taken: i64 = terms.map(|term| places * term.ty().bytes()).sum();
+    let taken: i64 = group.terms().map(|term| places * term.ty().bytes()).sum();
     (i64::from(target.limits.shared_bytes) - taken - PADDING) / schedule.threads
 }
 
@@ -59,7 +58,10 @@ fn repeated_loads(group: &Group) -> Vec<Expr> {
         .reductions
         .iter()
         .map(|reduced| Parts::unconditional(&reduced.terms));
-    let passes = passes.chain([Parts::unconditional(stored.map(|store| &store.value))]);
+    let scanned = group.scan.iter().flat_map(|scan| &scan.terms);
+    let passes = passes.chain([Parts::unconditional(
+        scanned.chain(stored.map(|store| &store.value)),
+    )]);
     let (mut seen, mut repeated) = (Vec::new(), Vec::new());
     for load in passes
         .flat_map(|pass| pass.exprs)

@@ -20,6 +20,10 @@ pub fn lower_to_cpu(module: &mut Module<'_>, dump: &mut Dump<'_>) -> Result<()> 
         .walk()
         .iter()
         .any(|op| op.is("memref.dealloc"));
+    let ops = module.operation().walk();
+    ops.into_iter()
+        .rev()
+        .try_for_each(drykiln_frontend::expand_to_loops)?;
     module.decompose_linalg()?;
     module.run_pipeline("linalg-generalize-named-ops")?;
     tensors::prepare(module.operation())?;

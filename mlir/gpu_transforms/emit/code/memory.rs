@@ -53,6 +53,16 @@ impl<'c> Code<'_, 'c> {
         buffer
     }
 
+    /// Another name for memory that the kernel writes. Expressions may read it until it next changes.
+    pub fn snapshot(&mut self, tensor: &Tensor) -> Tensor {
+        let (name, buffer) = (
+            Tensor::new(self.names, tensor.element, &tensor.shape),
+            self.buffer(tensor),
+        );
+        self.define_buffer(&name, buffer);
+        name
+    }
+
     /// Loads here and now, as memory that the kernel writes needs.
     pub fn read(&mut self, tensor: &Tensor, offsets: &[Index]) -> Vec<Expr> {
         let values = self.load(tensor, offsets, self.location).into_iter();

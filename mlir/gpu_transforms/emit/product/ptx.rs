@@ -69,10 +69,6 @@ pub fn list(places: std::ops::Range<usize>) -> String {
     format!("{{{}}}", names.join(", "))
 }
 
-pub fn word(index: &Index) -> Expr {
-    Expr::from(index).cast(Opcode::TruncI, Scalar::I32)
-}
-
 pub fn type_name(input: Input) -> &'static str {
     match input {
         Input::F16 => "f16",

@@ -69,7 +69,7 @@ impl<'a> Slab<'a> {
     fn address(&self, stage: &Index, row: &Index, run: &Index) -> Expr {
         let width = self.runs_per_row();
         let rotated = (row % 8 / (8 / width).max(1) + run) % width;
-        ptx::word(&(&self.start + stage + (row * width + rotated) * ACCESS_BYTES))
+        (&self.start + stage + (row * width + rotated) * ACCESS_BYTES).to_word()
     }
 
     /// Starts this thread's copies for `round`. What lies past the depth becomes zeros.
@@ -101,7 +101,7 @@ impl<'a> Slab<'a> {
             if !operand.along_depth {
                 is_copied = is_copied.and(&across.is_real);
             }
-            let mut size = ptx::word(&ACCESS_BYTES.into());
+            let mut size = Index::from(ACCESS_BYTES).to_word();
             if !length.is_multiple_of(width) {
                 let left = Expr::from(&((&length - &first) * operand.bytes()));
                 let whole = Expr::from(&Index::from(ACCESS_BYTES));

@@ -26,16 +26,16 @@ impl TensorMap<'_> {
         ptx::run(
             code,
             "st.shared.b32 [$0], 0;",
-            &[ptx::word(&(draft + lane * 4))],
+            &[(draft + lane * 4).to_word()],
         );
         ptx::run(code, "bar.warp.sync -1;", &[]);
         code.when(&lane.below(1), |code| {
-            self.draft(code, first_element, &ptx::word(draft))
+            self.draft(code, first_element, &draft.to_word())
         });
         ptx::run(code, "bar.warp.sync -1;", &[]);
         let publish = "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu\
                        .sync.aligned [$0], [$1], 128;";
-        ptx::run(code, publish, &[self.address.clone(), ptx::word(draft)]);
+        ptx::run(code, publish, &[self.address.clone(), draft.to_word()]);
         let acquire = "fence.proxy.tensormap::generic.acquire.gpu [$0], 128;\n\t\
                        cp.async.bulk.commit_group;\n\t\
                        cp.async.bulk.wait_group.read 0;\n\t\
@@ -68,7 +68,7 @@ impl TensorMap<'_> {
                 format!("{axis}, {}", self.box_extents.get(axis).unwrap_or(&1)),
                 None,
             );
-            set("global_dim", format!("{axis}, $1"), Some(ptx::word(extent)));
+            set("global_dim", format!("{axis}, $1"), Some(extent.to_word()));
             set("element_stride", format!("{axis}, 1"), None);
         }
         for (axis, stride) in strides[1..].iter().enumerate() {
@@ -95,9 +95,9 @@ impl TensorMap<'_> {
              [$0], [$1, {list}], [$2];"
         );
         let places = [
-            ptx::word(destination),
+            destination.to_word(),
             self.address.clone(),
-            ptx::word(barrier),
+            barrier.to_word(),
         ];
         ptx::run(code, &text, &[&places[..], corner].concat());
     }

@@ -87,12 +87,12 @@ impl Turns {
     /// have to wait for one then take no tiles.
     fn new(code: &mut Code, launch: &Launch, tiles: &Index) -> Self {
         let present = ptx::call(code, "mov.u32 $0, %nsmid;", &[Scalar::I32], &[]);
-        let stride = Expr::op(Opcode::MinUI, [&present[0], &ptx::word(&launch.grid[0])]);
+        let stride = Expr::op(Opcode::MinUI, [&present[0], &launch.grid[0].to_word()]);
         let left = Expr::op(
             Opcode::AddI,
-            [&ptx::word(&(tiles - &launch.block - 1)), &stride],
+            [&(tiles - &launch.block - 1).to_word(), &stride],
         );
-        let is_active = ptx::word(&launch.block).compare(IntPredicate::Ult, &stride);
+        let is_active = launch.block.to_word().compare(IntPredicate::Ult, &stride);
         let count = is_active.select(
             &Expr::op(Opcode::DivUI, [&left, &stride]),
             &Expr::zero(Scalar::I32),
@@ -147,7 +147,7 @@ impl Block<'_> {
             for stage in (0..self.schedule.stages).map(|place| self.stage(&place.into())) {
                 for (barrier, arrivals) in [(stage.filled, 1), (stage.emptied, 4 * consumers)] {
                     let text = format!("mbarrier.init.shared::cta.b64 [$0], {arrivals};");
-                    ptx::run(code, &text, &[ptx::word(&barrier)]);
+                    ptx::run(code, &text, &[barrier.to_word()]);
                 }
             }
             ptx::run(code, "fence.proxy.async.shared::cta;", &[]);
@@ -207,7 +207,7 @@ impl Block<'_> {
                         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], {};",
                         self.stage_bytes
                     );
-                    ptx::run(code, &expect, &[ptx::word(&stage.filled)]);
+                    ptx::run(code, &expect, &[stage.filled.to_word()]);
                     for (side, map) in Side::BOTH.into_iter().zip(&maps) {
                         self.fetch(code, tile, (side, map), &round, &stage);
                     }
@@ -231,12 +231,12 @@ impl Block<'_> {
             .layout
             .batch
             .iter()
-            .map(|var| tile.batch.expr(&ptx::word(&var.into())));
+            .map(|var| tile.batch.expr(&Index::from(var).to_word()));
         let batch: Vec<Expr> = batch.collect();
         for line in (0..self.schedule.tile[i]).step_by(lines as usize) {
             let mut corner = [round * depth, &tile.corner[i] + line]
                 .each_ref()
-                .map(ptx::word);
+                .map(Index::to_word);
             corner.rotate_left(usize::from(!self.schedule.operands[i].along_depth));
             let destination = &stage.slabs[i] + line * SLAB_BYTES;
             map.fetch(
@@ -259,7 +259,7 @@ impl Block<'_> {
                 ptx::run(
                     code,
                     "mbarrier.arrive.shared::cta.b64 _, [$0];",
-                    &[ptx::word(&previous.emptied)],
+                    &[previous.emptied.to_word()],
                 );
             });
         };
@@ -341,7 +341,7 @@ fn wait(code: &mut Code, barrier: &Index, lap: &Index) {
                 again:\n\t\
                 mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t\
                 @!done bra again;\n\t}";
-    ptx::run(code, text, &[ptx::word(barrier), ptx::word(&(lap % 2))]);
+    ptx::run(code, text, &[barrier.to_word(), (lap % 2).to_word()]);
 }
 
 /// Describes a matrix at `address` whose rows have the 128-byte swizzle. All fields count 16 bytes.
@@ -355,7 +355,7 @@ fn descriptor(address: &Index) -> Expr {
     Expr::op(
         Opcode::OrI,
         [
-            &ptx::word(&(address / 16)).cast(Opcode::ExtUI, Scalar::I64),
+            &(address / 16).to_word().cast(Opcode::ExtUI, Scalar::I64),
             &fields,
         ],
     )

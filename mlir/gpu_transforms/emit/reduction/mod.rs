@@ -1,5 +1,7 @@
 //! The kernel that reduces rows or columns, any number of times, and stores what depends on that.
+//! Its last pass may be a scan.
 
+mod scan;
 mod sweep;
 
 use drykiln_target::Target;
@@ -11,7 +13,7 @@ use super::{
     point::Point,
 };
 use crate::{
-    algebra::{Expr, Index, volume},
+    algebra::{Expr, Index, Tensor, delinearize, volume},
     fuse::{Group, Reduced},
     program::Combiner,
     schedule::{Layout, Reduction},
@@ -20,16 +22,22 @@ use crate::{
 pub fn emit(code: &mut Code, group: &Group, schedule: &Reduction, target: &Target) -> Launch {
     let slots = schedule.threads / schedule.parts;
     let [rows_each, _] = schedule.points_in_a_step();
-    let blocks = volume(&group.rows).div_ceil(slots * rows_each);
-    let mut launch = Launch::begin(code, target, &blocks, schedule.threads);
+    let blocks = volume(&group.rows).div_ceil(slots * rows_each).as_size();
+    let pieces = group.scan.as_ref().and_then(|scan| scan.by.pieces());
+    let grid = [
+        pieces.map_or(1.into(), |pieces| pieces.count.clone()),
+        blocks,
+    ];
+    let mut launch = Launch::begin(code, target, &grid.iter().product(), schedule.threads);
+    let [piece, block] = [0, 1].map(|axis| delinearize(&launch.block, &grid).swap_remove(axis));
     let (slot, part) = match schedule.layout {
         Layout::Rows => launch.thread.div_rem(schedule.parts),
         Layout::Columns => (&launch.thread % slots, &launch.thread / slots),
     };
-    let first_row = (&launch.block * slots + &slot) * rows_each;
+    let first_row = (block * slots + &slot) * rows_each;
     let rows = (0..rows_each).map(|lane| Point::at(&group.rows, &(&first_row + lane)));
     let rows: Vec<Point> = rows.collect();
-    let mut sweep = Sweep::new(group, schedule, &launch.thread, &part);
+    let mut sweep = Sweep::new(group, schedule, target, [&launch.thread, &part, &piece]);
     if let Some(stash) = &schedule.stash {
         sweep.stash(code, &mut launch, stash, &rows);
     }
@@ -40,6 +48,7 @@ pub fn emit(code: &mut Code, group: &Group, schedule: &Reduction, target: &Targe
         launch,
         slot,
         part,
+        piece,
         rows,
         sweep,
     };
@@ -59,6 +68,8 @@ struct Thread<'a> {
     slot: Index,
     /// Tells apart those that have the same.
     part: Index,
+    /// Which piece of its rows the block scans.
+    piece: Index,
     /// With the results of the reductions so far.
     rows: Vec<Point>,
     sweep: Sweep<'a>,
@@ -90,7 +101,7 @@ impl Thread<'_> {
         }
     }
 
-    fn store(&self, code: &mut Code) {
+    fn store(&mut self, code: &mut Code) {
         let (per_row, per_element): (Vec<_>, Vec<_>) = self
             .group
             .stores
@@ -107,6 +118,9 @@ impl Thread<'_> {
         );
         if per_element.is_empty() {
             return;
+        }
+        if let Some(scan) = &self.group.scan {
+            return self.scan(code, scan, &per_element);
         }
         self.sweep.run(code, &self.rows, &[], |code, rows, _| {
             let writes = rows
@@ -125,46 +139,58 @@ impl Thread<'_> {
         combiner: &Combiner,
         shares: Vec<Expr>,
     ) -> Vec<Expr> {
-        let (parts, slots) = (
-            self.schedule.parts,
-            self.schedule.threads / self.schedule.parts,
-        );
-        let neighbours =
-            (i64::from(self.target.subgroup_size) / self.part_stride()).clamp(1, parts);
+        let (neighbours, subgroups) = self.schedule.teams(self.target);
         let totals = self.butterfly(code, combiner, shares, neighbours);
-        let subgroups = parts / neighbours;
         if subgroups == 1 {
             return totals;
         }
-
-        let buffers = totals
-            .iter()
-            .map(|t| self.launch.shared(code, t.ty(), subgroups * slots));
-        let buffers: Vec<_> = buffers.collect();
-        let place = |subgroup: Index| match self.schedule.layout {
-            Layout::Rows => &self.slot * subgroups + subgroup,
-            Layout::Columns => subgroup * slots + &self.slot,
-        };
-        let (subgroup, rank) = self.part.div_rem(neighbours);
-        let publish = |(buffer, total)| {
-            Write::new(buffer, place(subgroup.clone()), total).guarded(&rank.below(1))
-        };
-        code.write_all(&buffers.iter().zip(&totals).map(publish).collect::<Vec<_>>());
-        barrier(code);
+        let buffers = self.mailboxes(code, &totals);
+        self.publish(code, &buffers, &totals);
 
         let readers = neighbours.min(subgroups);
-        let mut read = |round: i64| -> Vec<Expr> {
-            let offset = [place(&self.part % readers + round * readers)];
-            buffers
-                .iter()
-                .flat_map(|buffer| code.read(buffer, &offset))
-                .collect()
-        };
+        let mut read =
+            |round: i64| self.published(code, &buffers, &self.part % readers + round * readers);
         let first = read(0);
         let shares = (1..subgroups / readers).fold(first, |so_far, round| {
             combiner.combine_each(&so_far, &read(round))
         });
         self.butterfly(code, combiner, shares, readers)
+    }
+
+    /// Shared memory in which each subgroup of a row can leave values like these.
+    fn mailboxes(&mut self, code: &mut Code, values: &[Expr]) -> Vec<Tensor> {
+        let count = self.schedule.threads / self.schedule.teams(self.target).0;
+        values
+            .iter()
+            .map(|value| self.launch.shared(code, value.ty(), count))
+            .collect()
+    }
+
+    /// Leaves `values`, which all parts in a subgroup have, for the whole block to read.
+    fn publish(&self, code: &mut Code, mailboxes: &[Tensor], values: &[Expr]) {
+        let (subgroup, rank) = self.part.div_rem(self.schedule.teams(self.target).0);
+        let write = |(buffer, value)| {
+            Write::new(buffer, self.mailbox(subgroup.clone()), value).guarded(&rank.below(1))
+        };
+        code.write_all(&mailboxes.iter().zip(values).map(write).collect::<Vec<_>>());
+        barrier(code);
+    }
+
+    fn published(&self, code: &mut Code, mailboxes: &[Tensor], subgroup: Index) -> Vec<Expr> {
+        let place = [self.mailbox(subgroup)];
+        mailboxes
+            .iter()
+            .flat_map(|buffer| code.read(buffer, &place))
+            .collect()
+    }
+
+    fn mailbox(&self, subgroup: Index) -> Index {
+        match self.schedule.layout {
+            Layout::Rows => &self.slot * self.schedule.teams(self.target).1 + subgroup,
+            Layout::Columns => {
+                subgroup * (self.schedule.threads / self.schedule.parts) + &self.slot
+            }
+        }
     }
 
     /// Combines the values of `width` neighbouring parts, all in one subgroup.
@@ -176,21 +202,18 @@ impl Thread<'_> {
         width: i64,
     ) -> Vec<Expr> {
         for level in 0..width.ilog2() {
-            let mask = self.part_stride() << level;
-            let theirs: Vec<_> = values
-                .iter()
-                .map(|v| exchange(code, self.target, v, mask))
-                .collect();
+            let theirs = self.partner(code, &values, level);
             values = code.compute(&combiner.combine_each(&values, &theirs));
         }
         values
     }
 
-    /// How far apart the threads of neighbouring parts are.
-    fn part_stride(&self) -> i64 {
-        match self.schedule.layout {
-            Layout::Rows => 1,
-            Layout::Columns => self.schedule.threads / self.schedule.parts,
-        }
+    /// The `values` of the part whose number differs from this one's in one `bit`.
+    fn partner(&self, code: &mut Code, values: &[Expr], bit: u32) -> Vec<Expr> {
+        let mask = self.schedule.part_stride() << bit;
+        values
+            .iter()
+            .map(|value| exchange(code, self.target, value, mask))
+            .collect()
     }
 }

@@ -1,7 +1,9 @@
 //! A thread's passes over its share of its rows.
 
+use drykiln_target::Target;
+
 use crate::{
-    algebra::{Expr, Index, Tensor, volume},
+    algebra::{Expr, Index, Tensor},
     emit::{
         code::{Code, Write},
         kernel::Launch,
@@ -9,7 +11,7 @@ use crate::{
     },
     fuse::Group,
     program::Combiner,
-    schedule::{Reduction, Stash, Steps},
+    schedule::{Layout, Reduction, Stash, Steps},
 };
 
 /// Takes a state through some points of each row.
@@ -23,6 +25,12 @@ pub(super) struct Sweep<'a> {
     thread: Index,
     /// Tells apart the threads that have the same rows.
     part: Index,
+    /// The block's first column.
+    start: Index,
+    /// How many neighbouring parts take turns along one stretch of a round's columns.
+    team: i64,
+    /// How many neighbouring columns a part takes in its turn.
+    pub burst: i64,
     /// Each load that is stashed, and where.
     stashed: Vec<(&'a Expr, Tensor)>,
     /// How many rounds of the loop find their elements there.
@@ -30,12 +38,28 @@ pub(super) struct Sweep<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(group: &'a Group, schedule: &'a Reduction, thread: &Index, part: &Index) -> Self {
+    pub fn new(
+        group: &'a Group,
+        schedule: &'a Reduction,
+        target: &Target,
+        [thread, part, piece]: [&Index; 3],
+    ) -> Self {
+        let (Steps::Unrolled(steps) | Steps::Looped(steps)) = schedule.steps;
+        let [_, width] = schedule.points_in_a_step();
+        // A scan exchanges a total for each burst, and so gains by long ones where they cost nothing.
+        let (team, burst) = match (&group.scan, schedule.layout) {
+            (None, _) => (schedule.parts, width),
+            (Some(_), Layout::Rows) => (schedule.teams(target).0, width),
+            (Some(_), Layout::Columns) => (schedule.teams(target).0, steps),
+        };
         Self {
             group,
             schedule,
             thread: thread.clone(),
             part: part.clone(),
+            start: piece * group.span(),
+            team,
+            burst,
             stashed: Vec::new(),
             stashed_rounds: 0.into(),
         }
@@ -154,14 +178,23 @@ impl<'a> Sweep<'a> {
 
     fn rounds(&self) -> Index {
         let [_, columns] = self.schedule.points_in_a_step();
-        volume(&self.group.columns).div_ceil(self.steps() * self.schedule.parts * columns)
+        self.group
+            .span()
+            .div_ceil(self.steps() * self.schedule.parts * columns)
     }
 
     fn points(&self, rows: &[Point], round: &Index) -> Vec<Vec<Point>> {
         let [_, width] = self.schedule.points_in_a_step();
+        let (team, seat) = self.part.div_rem(self.team);
+        let stretch = round * (self.schedule.parts / self.team) + team;
         let column = |i: i64| {
-            let run = (round * self.steps() + i / width) * self.schedule.parts + &self.part;
-            Point::at(&self.group.columns, &(run * width + i % width))
+            let turn = &stretch * (self.steps() * width / self.burst) + i / self.burst;
+            let offset = (turn * self.team + &seat) * self.burst + i % self.burst;
+            let point = Point::at(&self.group.columns, &(&self.start + &offset));
+            match self.start.is(0) {
+                true => point,
+                false => point.only_if(&offset.below(self.group.span())),
+            }
         };
         let columns: Vec<Point> = (0..self.steps() * width).map(column).collect();
         let of_row = |row: &Point| columns.iter().map(|column| row.and(column)).collect();

@@ -8,7 +8,7 @@ use drykiln_target::Target;
 
 use super::{Tile, Tiling};
 use crate::{
-    algebra::{Expr, Index, Opcode, Scalar, volume},
+    algebra::{Expr, FloatPredicate, Index, Opcode, Scalar, volume},
     emit::{
         code::Code,
         kernel::{Launch, exchange},
@@ -150,8 +150,13 @@ impl Block<'_> {
         let (totals, sums) = state[rows.len()..].split_at(rows.len());
         let totals = self.across_lanes(code, Opcode::AddF, totals.to_vec(), share.lanes);
         let has_keys = Index::from(0).below(&self.rounds);
-        let scale = |total| {
-            has_keys.select(
+        let scale = |total: &Expr| {
+            // The greatest score has a weight of 1, unless it is minus infinity.
+            let has_weight = match self.attention.zeroes_masked_rows {
+                true => total.compare_floats(FloatPredicate::Une, &Expr::float(0.0)),
+                false => has_keys.clone(),
+            };
+            has_weight.select(
                 &Expr::op(Opcode::DivF, [&Expr::float(1.0), total]),
                 &Expr::float(0.0),
             )

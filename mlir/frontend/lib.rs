@@ -1,0 +1,36 @@
+//! From what frameworks emit to one core form: upstream's dialects, and a [`Scan`], a [`Scatter`]
+//! and a [`Sort`], which linalg cannot express.
+//!
+//! This crate must not know of targets, of schedules, or of the runtime.
+
+#![allow(clippy::mutable_key_type, reason = "IR handles hash by identity")]
+
+mod attention;
+mod core_ops;
+mod discarded_reads;
+mod gather;
+mod loops;
+mod sorting;
+mod tensors;
+
+use drykiln_ir::{Module, Result};
+
+pub use core_ops::{CoreOp, Scan, Scatter, Sort};
+pub use loops::expand_to_loops;
+
+/// Checks the ops that upstream's verifier does not know, and rewrites all but the core ones.
+pub fn lower(module: &mut Module<'_>) -> Result<()> {
+    for op in module.operation().walk() {
+        match op.name() {
+            "tensor.gather" => gather::lower(op),
+            "tm_tensor.attention" => attention::lower(op)?,
+            "tm_tensor.topk" => sorting::lower_top_k(op)?,
+            _ => match CoreOp::of(op).transpose()? {
+                Some(CoreOp::Sort(sort)) => sorting::order_nans(sort.comparator),
+                Some(CoreOp::Scan(_) | CoreOp::Scatter(_)) | None => {}
+            },
+        }
+    }
+    discarded_reads::defer(module.operation());
+    module.verify()
+}

@@ -1,0 +1,280 @@
+//! The core ops as plain loops, one element after another.
+
+use drykiln_ir::{Builder, FloatKind, Operation, Result, Type, Value};
+use drykiln_ops::{Build, Is, derive};
+
+use crate::{
+    CoreOp, Scan, Scatter, Sort,
+    tensors::{Size, Tensors},
+};
+
+/// Replaces `op` with loops that carry its tensors, if it is a [`CoreOp`].
+pub fn expand_to_loops(op: Operation<'_>) -> Result<()> {
+    if matches!(op.name(), "tm_tensor.scan" | "tm_tensor.scatter") {
+        widen_sum(op)?;
+    }
+    let Some(core) = CoreOp::of(op).transpose()? else {
+        return Ok(());
+    };
+    let builder = Builder::before(op);
+    let results = match core {
+        CoreOp::Scan(op) => scan(builder, &op),
+        CoreOp::Scatter(op) => scatter(builder, &op),
+        CoreOp::Sort(op) => sort(builder, &op),
+    };
+    op.replace_with(&results);
+    Ok(())
+}
+
+/// Takes a float sum or product in the next wider type. One chain of roundings in its own would
+/// be less accurate than any device, and so no reference for them.
+fn widen_sum(op: Operation<'_>) -> Result<()> {
+    let (body, narrow) = (op.body(), op.result(0).ty().element());
+    let wide = match narrow.float_kind() {
+        Some(FloatKind::F16 | FloatKind::BF16) => Type::float(op.context(), FloatKind::F32),
+        Some(FloatKind::F32) => Type::float(op.context(), FloatKind::F64),
+        _ => return Ok(()),
+    };
+    let [step, _] = body.operations()[..] else {
+        return Ok(());
+    };
+    let takes_both = body.arguments().iter().all(|a| step.operands().contains(a));
+    if !matches!(step.name(), "arith.addf" | "arith.mulf") || !takes_both {
+        return Ok(());
+    }
+    body.arguments()
+        .into_iter()
+        .chain(step.results())
+        .for_each(|value| value.set_type(wide));
+    for (place, operand) in op.operands().into_iter().enumerate() {
+        if operand.ty().element() == narrow {
+            op.set_operand(place, Builder::before(op).convert(operand, wide));
+        }
+    }
+    op.results().into_iter().try_for_each(|result| {
+        result.set_type(Type::tensor(&result.ty().shape().unwrap_or_default(), wide));
+        derive(result, || Ok(Builder::after(op).convert(result, narrow)))
+    })
+}
+
+fn scan<'c>(builder: Builder<'c>, scan: &Scan<'c>) -> Vec<Value<'c>> {
+    let (mut rows, axis) = (builder.shape(scan.input), scan.axis);
+    builder.require_same(&rows, &builder.shape(scan.output));
+    let length = rows.remove(axis).value;
+    builder.require_same(&rows, &builder.shape(scan.start));
+    let [zero, one] = [0, 1].map(|number| builder.index(number));
+    let has_elements = builder.compare(zero, Is::Less, length);
+    builder.if_then(has_elements, &[scan.output, scan.start], |builder| {
+        nest(
+            builder,
+            &rows,
+            &[],
+            &[scan.output, scan.start],
+            &|b, row, tensors| {
+                let start = b.extract(tensors[1], row);
+                let first = if scan.is_inclusive {
+                    b.extract(scan.input, &along(row, axis, zero))
+                } else {
+                    start
+                };
+                let output = b.insert_element(first, tensors[0], &along(row, axis, zero));
+                let done = b.for_loop(
+                    [one, length, one],
+                    &[output, first, start],
+                    |b, step, state| {
+                        let source = if scan.is_inclusive {
+                            step
+                        } else {
+                            b.binary("arith.subi", step, one)
+                        };
+                        let next = b.apply(
+                            scan.combiner,
+                            &[state[1], b.extract(scan.input, &along(row, axis, source))],
+                        );
+                        vec![
+                            b.insert_element(next, state[0], &along(row, axis, step)),
+                            next,
+                            next,
+                        ]
+                    },
+                );
+                vec![done[0], b.insert_element(done[2], tensors[1], row)]
+            },
+        )
+    })
+}
+
+fn scatter<'c>(builder: Builder<'c>, scatter: &Scatter<'c>) -> Vec<Value<'c>> {
+    let shape = builder.shape(scatter.updates);
+    builder.require_same(
+        &shape[..scatter.list_rank()],
+        &builder.shape(scatter.indices),
+    );
+    nest(
+        builder,
+        &shape,
+        &[],
+        &[scatter.destination],
+        &|b, at, tensors| {
+            let starts = (scatter.indices, &scatter.indexed_axes[..]);
+            let position = b.position_in_window(starts, &scatter.window_axes, at);
+            let update = b.extract(scatter.updates, at);
+            let combine = |combiner| b.apply(combiner, &[update, b.extract(tensors[0], &position)]);
+            vec![b.insert_element(
+                scatter.combiner.map_or(update, combine),
+                tensors[0],
+                &position,
+            )]
+        },
+    )
+}
+
+/// Sorts the positions of each row by merging ever longer runs, and then gathers each operand.
+fn sort<'c>(builder: Builder<'c>, sort: &Sort<'c>) -> Vec<Value<'c>> {
+    let shape = builder.shape(sort.operands[0]);
+    for &operand in &sort.operands[1..] {
+        builder.require_same(&shape, &builder.shape(operand));
+    }
+    let (mut rows, axis) = (shape.clone(), sort.axis);
+    let length = rows.remove(axis).value;
+    let [zero, one] = [0, 1].map(|number| builder.index(number));
+
+    let word = Type::int(builder.context(), 64);
+    let leading_zeros = builder.unary(
+        "math.ctlz",
+        builder.unary("arith.index_cast", length, word),
+        word,
+    );
+    let passes = builder.binary(
+        "arith.subi",
+        builder.index(64),
+        builder.unary("arith.index_cast", leading_zeros, one.ty()),
+    );
+    let unsorted = builder.generate(&shape, |_, at| at[axis]);
+    let order = builder.for_loop([zero, passes, one], &[unsorted], |b, pass, state| {
+        let runs = Runs {
+            sort,
+            order: state[0],
+            width: b.binary("arith.shli", one, pass),
+            length,
+        };
+        nest(
+            b,
+            &rows,
+            &[],
+            &[b.splat(&shape, zero)],
+            &|b, row, merged| vec![runs.merge(b, row, merged[0])],
+        )
+    })[0];
+    let gather = |&operand: &Value<'c>| {
+        let sorted = builder.generate(&shape, |b, at| {
+            let mut source = at.to_vec();
+            source[axis] = b.extract(order, at);
+            b.extract(operand, &source)
+        });
+        builder.cast(sorted, operand.ty())
+    };
+    sort.operands.iter().map(gather).collect()
+}
+
+/// Positions that are in order within each run of `width`.
+struct Runs<'a, 'c> {
+    sort: &'a Sort<'c>,
+    order: Value<'c>,
+    width: Value<'c>,
+    length: Value<'c>,
+}
+
+impl<'c> Runs<'_, 'c> {
+    /// Merges each pair of runs of `row` into `merged`.
+    fn merge(&self, builder: Builder<'c>, row: &[Value<'c>], merged: Value<'c>) -> Value<'c> {
+        let [zero, one] = [0, 1].map(|number| builder.index(number));
+        let at = |place| along(row, self.sort.axis, place);
+        let pair = builder.binary("arith.addi", self.width, self.width);
+        builder.for_loop([zero, self.length, pair], &[merged], |b, start, state| {
+            let [middle, end] = [self.width, pair].map(|span| {
+                b.binary(
+                    "arith.minsi",
+                    b.binary("arith.addi", start, span),
+                    self.length,
+                )
+            });
+            let done = b.for_loop(
+                [start, end, one],
+                &[state[0], start, middle],
+                |b, place, state| {
+                    let (left, right) = (state[1], state[2]);
+                    let (has_left, has_right) = (
+                        b.compare(left, Is::Less, middle),
+                        b.compare(right, Is::Less, end),
+                    );
+                    let takes_right = b.if_then(
+                        b.binary("arith.andi", has_left, has_right),
+                        &[has_right],
+                        |b| {
+                            let [first, second] =
+                                [right, left].map(|place| at(b.extract(self.order, &at(place))));
+                            vec![precedes(b, self.sort, &first, &second)]
+                        },
+                    )[0];
+                    let taken = b.extract(self.order, &at(b.select(takes_right, right, left)));
+                    let next = |place| b.binary("arith.addi", place, one);
+                    vec![
+                        b.insert_element(taken, state[0], &at(place)),
+                        b.select(takes_right, left, next(left)),
+                        b.select(takes_right, next(right), right),
+                    ]
+                },
+            );
+            vec![done[0]]
+        })[0]
+    }
+}
+
+fn precedes<'c>(
+    builder: Builder<'c>,
+    sort: &Sort<'c>,
+    first: &[Value<'c>],
+    second: &[Value<'c>],
+) -> Value<'c> {
+    let compare = |pair: [&[Value<'c>]; 2]| {
+        let elements = sort
+            .operands
+            .iter()
+            .flat_map(|&operand| pair.map(|at| builder.extract(operand, at)));
+        builder.apply(sort.comparator, &elements.collect::<Vec<_>>())
+    };
+    builder.binary(
+        "arith.andi",
+        compare([first, second]),
+        builder.not(compare([second, first])),
+    )
+}
+
+/// Takes a position and the carried values, and gives their next ones.
+type Body<'a, 'c> = &'a dyn Fn(Builder<'c>, &[Value<'c>], &[Value<'c>]) -> Vec<Value<'c>>;
+
+/// Visits each position of `shape` that starts with `outer`, in row-major order.
+fn nest<'c>(
+    builder: Builder<'c>,
+    shape: &[Size<'c>],
+    outer: &[Value<'c>],
+    inits: &[Value<'c>],
+    body: Body<'_, 'c>,
+) -> Vec<Value<'c>> {
+    let Some(size) = shape.get(outer.len()) else {
+        return body(builder, outer, inits);
+    };
+    builder.for_loop(
+        [builder.index(0), size.value, builder.index(1)],
+        inits,
+        |inside, counter, carried| {
+            nest(inside, shape, &[outer, &[counter]].concat(), carried, body)
+        },
+    )
+}
+
+/// The position in `row` that lies at `place` along `axis`.
+fn along<'c>(row: &[Value<'c>], axis: usize, place: Value<'c>) -> Vec<Value<'c>> {
+    [&row[..axis], &[place], &row[axis..]].concat()
+}

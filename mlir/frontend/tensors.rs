@@ -1,0 +1,218 @@
+//! Shorthand for building ops on tensors.
+
+use std::collections::HashMap;
+
+use drykiln_ir::{Attribute, Block, Builder, Type, Value};
+use drykiln_ops::{Build, FloatPredicate, Is};
+
+pub(crate) fn rank(tensor: Value<'_>) -> usize {
+    tensor.ty().shape().map_or(0, |shape| shape.len())
+}
+
+/// The extent of one axis of a tensor.
+#[derive(Clone, Copy)]
+pub(crate) struct Size<'c> {
+    pub known: Option<i64>,
+    pub value: Value<'c>,
+}
+
+pub(crate) trait Tensors<'c>: Build<'c> {
+    fn size(self, known: i64) -> Size<'c> {
+        Size {
+            known: Some(known),
+            value: self.index(known),
+        }
+    }
+
+    fn shape(self, tensor: Value<'c>) -> Vec<Size<'c>> {
+        let size = |(known, axis)| match known {
+            Some(known) => self.size(known),
+            None => {
+                let axis = self.index(axis);
+                let dim = self.builder().op("tensor.dim").operands([tensor, axis]);
+                Size {
+                    known,
+                    value: dim.result(axis.ty()).value(),
+                }
+            }
+        };
+        tensor
+            .ty()
+            .shape()
+            .unwrap_or_default()
+            .into_iter()
+            .zip(0..)
+            .map(size)
+            .collect()
+    }
+
+    fn require_same(self, a: &[Size<'c>], b: &[Size<'c>]) {
+        for (a, b) in a
+            .iter()
+            .zip(b)
+            .filter(|(a, b)| a.known.is_none() || a.known != b.known)
+        {
+            self.assert(
+                self.compare(a.value, Is::Equal, b.value),
+                "the sizes of this op's operands must agree",
+            );
+        }
+    }
+
+    /// `tensor` with other sizes known, which must be right.
+    fn cast(self, tensor: Value<'c>, ty: Type<'c>) -> Value<'c> {
+        if tensor.ty() == ty {
+            tensor
+        } else {
+            self.unary("tensor.cast", tensor, ty)
+        }
+    }
+
+    fn splat(self, shape: &[Size<'c>], value: Value<'c>) -> Value<'c> {
+        let splat = self
+            .builder()
+            .op("tensor.splat")
+            .operand(value)
+            .operands(dynamic(shape));
+        splat.result(tensor_type(shape, value.ty())).value()
+    }
+
+    fn generate(
+        self,
+        shape: &[Size<'c>],
+        element: impl FnOnce(Builder<'c>, &[Value<'c>]) -> Value<'c>,
+    ) -> Value<'c> {
+        let inside = self.detached(&vec![Type::index(self.builder().context()); shape.len()]);
+        let element = element(inside, &inside.block().arguments());
+        inside.op("tensor.yield").operand(element).build();
+        let generate = self
+            .builder()
+            .op("tensor.generate")
+            .operands(dynamic(shape));
+        generate
+            .region(inside.block())
+            .result(tensor_type(shape, element.ty()))
+            .value()
+    }
+
+    fn extract(self, tensor: Value<'c>, position: &[Value<'c>]) -> Value<'c> {
+        let extract = self.builder().op("tensor.extract").operand(tensor);
+        extract
+            .operands(position.iter().copied())
+            .result(tensor.ty().element())
+            .value()
+    }
+
+    fn insert_element(
+        self,
+        element: Value<'c>,
+        tensor: Value<'c>,
+        position: &[Value<'c>],
+    ) -> Value<'c> {
+        let insert = self
+            .builder()
+            .op("tensor.insert")
+            .operands([element, tensor]);
+        insert
+            .operands(position.iter().copied())
+            .result(tensor.ty())
+            .value()
+    }
+
+    /// Where an element of a window lies, given the position of its window in the list.
+    fn position_in_window(
+        self,
+        (indices, indexed_axes): (Value<'c>, &[usize]),
+        window_axes: &[usize],
+        at: &[Value<'c>],
+    ) -> Vec<Value<'c>> {
+        let (listed, within) = at.split_at(rank(indices) - 1);
+        let rank = indexed_axes
+            .iter()
+            .chain(window_axes)
+            .max()
+            .map_or(0, |last| last + 1);
+        let mut position = vec![self.index(0); rank];
+        for (&axis, &offset) in window_axes.iter().zip(within) {
+            position[axis] = offset;
+        }
+        for (&axis, column) in indexed_axes.iter().zip(0..) {
+            let column = self.index(column);
+            let mut start = self.extract(indices, &[listed, &[column]].concat());
+            if !start.ty().is_index() {
+                start = self.unary("arith.index_cast", start, column.ty());
+            }
+            position[axis] = self.binary("arith.addi", start, position[axis]);
+        }
+        position
+    }
+
+    /// Copies the ops of `body` here, and gives what it yields for `arguments`.
+    fn apply(self, body: Block<'c>, arguments: &[Value<'c>]) -> Value<'c> {
+        let mut names: HashMap<_, _> = body
+            .arguments()
+            .into_iter()
+            .zip(arguments.iter().copied())
+            .collect();
+        let copies = body
+            .operations()
+            .into_iter()
+            .map(|op| self.builder().clone_op(op, &mut names));
+        let exit = copies
+            .fold(None, |_, copy| Some(copy))
+            .expect("a body has a terminator");
+        let yielded = exit.operand(0);
+        exit.erase();
+        yielded
+    }
+
+    fn not(self, condition: Value<'c>) -> Value<'c> {
+        self.binary(
+            "arith.xori",
+            condition,
+            self.builder().int(condition.ty(), 1),
+        )
+    }
+
+    fn compare_floats(
+        self,
+        left: Value<'c>,
+        predicate: FloatPredicate,
+        right: Value<'c>,
+    ) -> Value<'c> {
+        let (context, op) = (left.context(), self.builder().op("arith.cmpf"));
+        let op = op.attribute("predicate", Attribute::i64(context, predicate as i64));
+        op.operands([left, right])
+            .result(Type::int(context, 1))
+            .value()
+    }
+
+    /// A float, or a tensor of them, in the floats `element`.
+    fn convert(self, value: Value<'c>, element: Type<'c>) -> Value<'c> {
+        let ty = value
+            .ty()
+            .shape()
+            .map_or(element, |shape| Type::tensor(&shape, element));
+        match value.ty().element() {
+            same if same == element => value,
+            other if other.bit_width() < element.bit_width() => self.unary("arith.extf", value, ty),
+            _ => self.unary("arith.truncf", value, ty),
+        }
+    }
+}
+
+impl<'c> Tensors<'c> for Builder<'c> {}
+
+pub(crate) fn tensor_type<'c>(shape: &[Size<'c>], element: Type<'c>) -> Type<'c> {
+    Type::tensor(
+        &shape.iter().map(|size| size.known).collect::<Vec<_>>(),
+        element,
+    )
+}
+
+pub(crate) fn dynamic<'c>(shape: &[Size<'c>]) -> impl Iterator<Item = Value<'c>> {
+    shape
+        .iter()
+        .filter(|size| size.known.is_none())
+        .map(|size| size.value)
+}

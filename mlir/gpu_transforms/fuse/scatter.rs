@@ -1,0 +1,264 @@
+//! Leaves no scatter whose positions repeat.
+//!
+//! Atomics would combine repeated writes in another order on each run. So the writes are sorted by
+//! position, which keeps the order of those that collide, and only the last of each run is done.
+
+use std::slice;
+
+use super::producers::Producers;
+use crate::{
+    algebra::{
+        AtomKind, Expr, Fold, Index, IntPredicate, Limits, Names, Node, Opcode, Parts, Rewriter,
+        Var, delinearize, extents, linearize, partition_point, volume,
+    },
+    program::{Accumulation, Combiner, Comparator, Kind, Order, Scan, Scatter, Sort, Stage, Step},
+};
+
+pub fn resolve_collisions(stages: Vec<Stage>, names: &Names) -> Vec<Stage> {
+    let producers = Producers::of(&stages);
+    let mut resolved = Vec::new();
+    for stage in &stages {
+        let Kind::Scatter(
+            scatter @ Scatter {
+                accumulation: Some(accumulation),
+                ..
+            },
+        ) = &stage.kind
+        else {
+            resolved.push(stage.clone());
+            continue;
+        };
+        let mut distinct = stage.clone();
+        distinct.kind = Kind::Scatter(Scatter {
+            accumulation: None,
+            ..scatter.clone()
+        });
+        let coordinates: Vec<Index> = scatter
+            .position
+            .iter()
+            .map(|index| plainly(index, &producers))
+            .collect();
+        let colliding = colliding_axes(&stage.axes, &coordinates);
+        if colliding.is_empty() {
+            distinct.values = vec![accumulation.apply(&stage.values[0], &accumulation.init)];
+        } else {
+            let runs = Runs::sort(stage, &scatter.position, &colliding, names, &mut resolved);
+            distinct.rewrite(&mut runs.at(&(&runs.rank).into()));
+            distinct.values = vec![runs.result(stage, accumulation, &mut resolved)];
+            distinct.axes = runs.axes.clone();
+            if let Kind::Scatter(scatter) = &mut distinct.kind {
+                scatter.guard = runs.is_last();
+            }
+        }
+        resolved.push(distinct);
+    }
+    resolved
+}
+
+/// What a coordinate is, given that it passes its check.
+fn plainly(coordinate: &Index, producers: &Producers) -> Index {
+    let Some(AtomKind::Value(value, _)) = coordinate.as_atom().map(|atom| &atom.kind) else {
+        return coordinate.clone();
+    };
+    let mut unchecked = Rewriter::default().with_rule(|expr| {
+        let [_, value, otherwise] = expr.as_choice()?;
+        matches!(otherwise.node(), Node::Fail(..)).then(|| value.clone())
+    });
+    Index::from(&unchecked.expr(&producers.expand(value)))
+}
+
+/// The axes that two writes to one position may differ along: those that the position does not tell.
+fn colliding_axes(axes: &[Var], coordinates: &[Index]) -> Vec<Var> {
+    let mut unknown = axes.to_vec();
+    loop {
+        let told: Vec<Index> = coordinates
+            .iter()
+            .filter_map(|index| only_unknown(index, &unknown))
+            .collect();
+        let before = unknown.len();
+        unknown.retain(|axis| !follows_from(&axis.into(), &told));
+        if unknown.len() == before {
+            return unknown;
+        }
+    }
+}
+
+/// The one atom of `index` that depends on `unknown`, if the index tells its value.
+fn only_unknown(index: &Index, unknown: &[Var]) -> Option<Index> {
+    let mut summands = index.summands();
+    summands.retain(|summand| Parts::of_index(summand).uses_any(unknown));
+    let [summand] = &summands[..] else {
+        return None;
+    };
+    let term = &summand.terms()[0];
+    // With a larger step, two values might wrap to one.
+    let is_step = term.coefficient.unsigned_abs() < 1 << 15;
+    (is_step && term.factors.len() == 1).then(|| (&term.factors[0]).into())
+}
+
+/// Whether `index` is one of `told`, or is made of a remainder that is and of a quotient that follows.
+fn follows_from(index: &Index, told: &[Index]) -> bool {
+    let is_low_part = |part: &Index| match part.as_atom().map(|atom| &atom.kind) {
+        Some(AtomKind::Remainder(_, unit)) => {
+            index % unit == *part && follows_from(&(index / unit), told)
+        }
+        _ => false,
+    };
+    index.is_uniform() || told.contains(index) || told.iter().any(is_low_part)
+}
+
+/// The writes of a scatter, in the order of their positions.
+struct Runs<'a> {
+    names: &'a Names,
+    colliding: &'a [Var],
+    /// The scatter's axes, with `rank` in the place of the colliding ones.
+    axes: Vec<Var>,
+    rank: Var,
+    /// At `rank`: a number for the position, and the write's place among the colliding axes.
+    key: Expr,
+    source: Expr,
+}
+
+impl<'a> Runs<'a> {
+    fn sort(
+        stage: &Stage,
+        position: &[Index],
+        colliding: &'a [Var],
+        names: &'a Names,
+        stages: &mut Vec<Stage>,
+    ) -> Self {
+        let coordinates = position.iter().zip(stage.outputs[0].shape.iter());
+        let varying = coordinates.filter(|(index, _)| Parts::of_index(index).uses_any(colliding));
+        let (position, shape): (Vec<Index>, Vec<Index>) = varying
+            .map(|(i, extent)| (i.clone(), extent.clone()))
+            .unzip();
+        let key = linearize(&position, &shape);
+        let key = match shape
+            .iter()
+            .product::<Index>()
+            .is_always_below(Limits::COUNT)
+        {
+            true => key.to_word(),
+            false => (&key).into(),
+        };
+
+        let [rank, over] = [(); 2].map(|()| names.var(volume(colliding)));
+        let place = |axis: &Var| match colliding.iter().position(|var| var == axis) {
+            Some(place) => (place == 0).then(|| rank.clone()),
+            None => Some(axis.clone()),
+        };
+        let axes: Vec<Var> = stage.axes.iter().filter_map(place).collect();
+        let used = Parts::of([&key]).vars;
+        let mut sorted_axes: Vec<Var> = axes
+            .iter()
+            .filter(|axis| used.contains(axis))
+            .cloned()
+            .collect();
+        sorted_axes.push(rank.clone());
+
+        let key = Rewriter::at(
+            colliding,
+            &delinearize(&(&over).into(), &extents(colliding)),
+        )
+        .expr(&key);
+        let [left, right] = [(); 2].map(|()| Expr::placeholders(names.id(), slice::from_ref(&key)));
+        let values = vec![key, Sort::source(&over)];
+        let kind = Kind::Sort(Sort {
+            comparator: Comparator {
+                left_precedes: left[0].compare(IntPredicate::Slt, &right[0]),
+                left,
+                right,
+            },
+            count: over.extent.clone(),
+            along: rank.clone(),
+            over,
+        });
+        let sort = Stage::new(names, stage.origin, sorted_axes, values, kind);
+        let [key, source] = [0, 1].map(|slot| sort.elements().swap_remove(slot));
+        stages.push(sort);
+        Self {
+            names,
+            colliding,
+            axes,
+            rank,
+            key,
+            source,
+        }
+    }
+
+    /// Moves the scatter's expressions to the write of this rank.
+    fn at(&self, rank: &Index) -> Rewriter<'static> {
+        let source = Rewriter::with(&self.rank, rank).expr(&self.source);
+        let source = Sort::position(&source, &self.rank.extent);
+        Rewriter::at(
+            self.colliding,
+            &delinearize(&source, &extents(self.colliding)),
+        )
+    }
+
+    fn key_at(&self, rank: &Index) -> Expr {
+        Rewriter::with(&self.rank, rank).expr(&self.key)
+    }
+
+    fn is_last(&self) -> Expr {
+        let (next, count) = (Index::from(&self.rank) + 1, &self.rank.extent);
+        let goes_on = self
+            .key_at(&next.confined(count))
+            .compare(IntPredicate::Eq, &self.key);
+        next.below(count).and(&goes_on).not()
+    }
+
+    /// What a run leaves, at the rank of its last write.
+    fn result(&self, stage: &Stage, accumulation: &Accumulation, stages: &mut Vec<Stage>) -> Expr {
+        let rank = Index::from(&self.rank);
+        let [update, init] =
+            [&stage.values[0], &accumulation.init].map(|expr| [self.at(&rank).expr(expr)]);
+        let step = Step {
+            carried: slice::from_ref(&accumulation.carried),
+            updates: &update,
+            inits: &init,
+            position: &rank,
+        };
+        if step.is_independent(&update[0]) {
+            return update[0].clone();
+        }
+        let Some((combiner, terms)) = Combiner::of_monoids(self.names, &step) else {
+            return self
+                .is_last()
+                .branch(self.in_order(stage, accumulation, &init), init[0].clone());
+        };
+        let by_key = combiner.by_key(self.names, self.key.ty());
+        let kind = Kind::Scan(Scan {
+            along: vec![self.rank.clone()],
+            inits: by_key.seeds.clone(),
+            order: Order::Any(by_key, None),
+        });
+        let terms = [slice::from_ref(&self.key), &terms].concat();
+        let scan = Stage::new(self.names, stage.origin, self.axes.clone(), terms, kind);
+        let result = combiner.combine(&combiner.start_from(&init), &scan.elements()[1..]);
+        stages.push(scan);
+        result[0].cast(Opcode::TruncF, init[0].ty())
+    }
+
+    /// One thread takes all the writes of the run.
+    fn in_order(&self, stage: &Stage, accumulation: &Accumulation, init: &[Expr]) -> Expr {
+        let (rank, count) = (Index::from(&self.rank), &self.rank.extent);
+        let is_earlier = |other: &Index| self.key_at(other).compare(IntPredicate::Slt, &self.key);
+        let first = partition_point(
+            self.names,
+            [&0.into(), &rank],
+            (count, &count.bit_length()),
+            is_earlier,
+        );
+        let counter = self.names.var(count);
+        let place = Index::of_word(&(&first + &counter).to_word(), count);
+        let so_far = Expr::placeholders(counter.id, init).swap_remove(0);
+        let fold = Fold {
+            updates: vec![accumulation.apply(&self.at(&place).expr(&stage.values[0]), &so_far)],
+            count: rank - first + 1,
+            inits: init.to_vec(),
+            counter,
+        };
+        fold.results().swap_remove(0)
+    }
+}

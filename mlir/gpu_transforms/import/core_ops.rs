@@ -1,0 +1,210 @@
+//! Reads scans, scatters and sorts.
+
+use std::slice;
+
+use drykiln_frontend as frontend;
+use drykiln_ir::{Operation, Result};
+
+use super::{Importer, View};
+use crate::{
+    algebra::{
+        Expr, Index, Known, Opcode, Parts, Rewriter, Scalar, Tensor, Var, extents, indices, volume,
+    },
+    program::{Accumulation, Comparator, Kind, Scatter, Sort, Stage, Step},
+};
+
+impl<'c> Importer<'c> {
+    pub(super) fn scan_op(
+        &mut self,
+        op: Operation<'c>,
+        scan: &frontend::Scan<'c>,
+    ) -> Result<Vec<View>> {
+        let (input, start) = (
+            self.operand_view(op, scan.input)?,
+            self.operand_view(op, scan.start)?,
+        );
+        let axes = self.names.vars(&input.shape());
+        let (mut rows, along) = (axes.clone(), &axes[scan.axis]);
+        rows.remove(scan.axis);
+        self.require_same_shape(
+            op,
+            &input.shape(),
+            &self.operand_view(op, scan.output)?.shape(),
+        )?;
+        self.require_same_shape(op, &extents(&rows), &start.shape())?;
+
+        let (place, start) = (Index::from(along), start.at(&indices(&rows)));
+        let mut element = input.at(&indices(&axes));
+        if !scan.is_inclusive {
+            let before = Rewriter::with(along, &place - 1).expr(&element);
+            element = place.below(1).branch(start.clone(), before);
+        }
+        let inits = [Expr::zero(element.ty())];
+        let carried = Expr::placeholders(self.names.id(), &inits);
+        let step = Step {
+            updates: &self.body(scan.combiner, &[carried[0].clone(), element.clone()], &[])?,
+            carried: &carried,
+            inits: &inits,
+            position: &place,
+        };
+        let element = self
+            .scan(op, &axes, slice::from_ref(along), &step, Some(&element))
+            .swap_remove(0);
+        let last = Rewriter::with(along, &along.extent - 1).expr(&element);
+        let last = View {
+            element: along.extent.below(2).branch(start, last),
+            axes: rows,
+        };
+        Ok(vec![View { axes, element }, last])
+    }
+
+    pub(super) fn scatter_op(
+        &mut self,
+        op: Operation<'c>,
+        scatter: &frontend::Scatter<'c>,
+    ) -> Result<View> {
+        let updates = self.operand_view(op, scatter.updates)?;
+        let destination = self.operand_view(op, scatter.destination)?;
+        let (axes, shape) = (self.names.vars(&updates.shape()), destination.shape());
+        let position = self.scattered_position(op, scatter, &axes, &shape)?;
+        let has_room = volume(&axes)
+            .below(1)
+            .or(&Index::from(0).below(volume(&destination.axes)));
+        self.require(
+            op,
+            has_room,
+            "index out of range: the tensor to write into is empty",
+            [0.into(), 0.into()],
+        )?;
+
+        let init = destination.at(&position);
+        let carried = Expr::placeholders(self.names.id(), slice::from_ref(&init)).swap_remove(0);
+        let update = updates.at(&indices(&axes));
+        let values = match scatter.combiner {
+            Some(combiner) => self.body(combiner, &[update, carried.clone()], &[])?,
+            None => vec![update],
+        };
+        let base = self.store(op, destination);
+        let output = Tensor::new(&self.names, base.element, &shape);
+        self.stages.push(Stage {
+            origin: self.origins[&op],
+            outputs: vec![output.clone()],
+            kind: Kind::Scatter(Scatter {
+                position,
+                guard: Expr::boolean(true),
+                base: Some(base),
+                accumulation: Some(Accumulation { carried, init }),
+            }),
+            axes,
+            values,
+        });
+        Ok(self.view_of(&output))
+    }
+
+    /// Where the update at `axes` goes, in a tensor of this shape.
+    fn scattered_position(
+        &mut self,
+        op: Operation<'c>,
+        scatter: &frontend::Scatter<'c>,
+        axes: &[Var],
+        shape: &[Index],
+    ) -> Result<Vec<Index>> {
+        let starts = self.operand_view(op, scatter.indices)?;
+        let (listed, window) = axes.split_at(scatter.list_rank());
+        self.require_same_shape(op, &extents(listed), &starts.shape())?;
+        let mut position = vec![Expr::zero(Scalar::I64); shape.len()];
+        for (&axis, offset) in scatter.window_axes.iter().zip(indices(window)) {
+            position[axis] = (&offset).into();
+        }
+        for (&axis, column) in scatter.indexed_axes.iter().zip(0..) {
+            let start = starts.at(&[indices(listed), vec![column.into()]].concat());
+            position[axis] = Expr::op(
+                Opcode::AddI,
+                [&start.cast(Opcode::ExtSI, Scalar::I64), &position[axis]],
+            );
+        }
+        let checked = |(value, extent): (&Expr, &Index)| {
+            let (mut index, is_valid) = self.check_position(
+                op,
+                slice::from_ref(value),
+                slice::from_ref(extent),
+                Some(axes),
+            )?;
+            Ok(match is_valid.as_boolean() {
+                Some(true) => index.swap_remove(0),
+                _ => Index::opaque(
+                    self.guard_position(op, &is_valid, value.clone()),
+                    Known::Within(extent.clone()),
+                ),
+            })
+        };
+        position.iter().zip(shape).map(checked).collect()
+    }
+
+    /// Only the operands that the comparator reads are sorted. All are then gathered.
+    pub(super) fn sort_op(
+        &mut self,
+        op: Operation<'c>,
+        sort: &frontend::Sort<'c>,
+    ) -> Result<Vec<View>> {
+        let mut operands: Vec<View> = Vec::new();
+        for &operand in &sort.operands {
+            let view = self.operand_view(op, operand)?;
+            self.require_same_shape(
+                op,
+                &operands.first().unwrap_or(&view).shape(),
+                &view.shape(),
+            )?;
+            operands.push(self.settle(op, view));
+        }
+        let axes = self.names.vars(&operands[0].shape());
+        let along = axes[sort.axis].clone();
+        if along.extent.is_always_below(2) {
+            return Ok(operands);
+        }
+        let elements: Vec<Expr> = operands
+            .iter()
+            .map(|operand| operand.at(&indices(&axes)))
+            .collect();
+        let [left, right] = [(); 2].map(|()| Expr::placeholders(self.names.id(), &elements));
+        let mut compare = |a: &[Expr], b: &[Expr]| {
+            let pairs = a.iter().zip(b).flat_map(|(a, b)| [a.clone(), b.clone()]);
+            Ok::<_, drykiln_ir::Error>(
+                self.body(sort.comparator, &pairs.collect::<Vec<_>>(), &[])?
+                    .swap_remove(0),
+            )
+        };
+        let left_precedes = compare(&left, &right)?.and(&compare(&right, &left)?.not());
+        let compared = Parts::of([&left_precedes]).exprs;
+        let keys = |all: &[Expr]| -> Vec<Expr> {
+            let pairs = all
+                .iter()
+                .zip(&left)
+                .filter(|(_, key)| compared.contains(key));
+            pairs.map(|(wanted, _)| wanted.clone()).collect()
+        };
+
+        let over = self.names.var(&along.extent);
+        let mut values = Rewriter::with(&along, &over).exprs(&keys(&elements));
+        values.push(Sort::source(&over));
+        let kind = Kind::Sort(Sort {
+            comparator: Comparator {
+                left: keys(&left),
+                right: keys(&right),
+                left_precedes,
+            },
+            count: along.extent.clone(),
+            along: along.clone(),
+            over,
+        });
+        let sorted = self.add_stage(op, axes.clone(), values, kind).elements();
+        let source = Sort::position(&sorted[sorted.len() - 1], &along.extent);
+        let gathered = Rewriter::with(&along, source).exprs(&elements).into_iter();
+        Ok(gathered
+            .map(|element| View {
+                axes: axes.clone(),
+                element,
+            })
+            .collect())
+    }
+}

@@ -1,0 +1,217 @@
+//! The ways in which a stage makes its outputs of its values.
+
+use std::{rc::Rc, slice};
+
+use super::{Combiner, Contraction};
+use crate::algebra::{Expr, Index, Opcode, Rewriter, Tensor, Var};
+
+#[derive(Clone)]
+pub enum Kind {
+    /// The value is the element.
+    Map,
+    Reduction(Reduction),
+    Scan(Scan),
+    Scatter(Scatter),
+    Sort(Sort),
+}
+
+/// Combines the values, in any order, over some further variables.
+#[derive(Clone)]
+pub struct Reduction {
+    pub over: Vec<Var>,
+    pub inits: Vec<Expr>,
+    pub combiner: Combiner,
+    /// If set, each term is weighted by its softmax before it is added.
+    pub attention: Option<Rc<Attention>>,
+}
+
+/// The product of a row softmax and some values, in the loops of that product.
+#[derive(Clone)]
+pub struct Attention {
+    /// Of the queries and the keys; its columns are the depth of `values`.
+    pub scores: Contraction,
+    /// The placeholder for an element of `scores`.
+    pub dot: Expr,
+    /// That element once scaled and masked.
+    pub score: Expr,
+    /// Its left operand, the softmax, is never evaluated.
+    pub values: Contraction,
+    /// Whether a row whose scores are all minus infinity has weights of zero, and not of NaN.
+    pub zeroes_masked_rows: bool,
+}
+
+impl Attention {
+    /// What a kernel evaluates, apart from the values.
+    pub fn exprs(&self) -> [&Expr; 3] {
+        [&self.scores.lhs, &self.scores.rhs, &self.score]
+    }
+}
+
+/// Each element is the result of all the steps along some axes up to its own, and with its own.
+#[derive(Clone)]
+pub struct Scan {
+    pub along: Vec<Var>,
+    pub inits: Vec<Expr>,
+    pub order: Order,
+}
+
+#[derive(Clone)]
+pub enum Order {
+    /// The values are terms. With pieces, several blocks share a row.
+    Any(Combiner, Option<Pieces>),
+    /// The values are the next results, in terms of these placeholders for the last.
+    AsWritten(Vec<Expr>),
+}
+
+/// A row of a scan, cut into pieces of `length` steps.
+#[derive(Clone)]
+pub struct Pieces {
+    pub count: Index,
+    pub length: Index,
+    /// Ranges over all the pieces but the last.
+    pub earlier: Var,
+    /// What the terms of that piece combine to.
+    pub totals: Vec<Expr>,
+}
+
+/// Writes the values at computed positions.
+#[derive(Clone)]
+pub struct Scatter {
+    /// Always in range: an index that is not fails the call.
+    pub position: Vec<Index>,
+    /// Nothing is written where it is false.
+    pub guard: Expr,
+    /// Holds the elements that are not written, and nothing else reads it. With none, all are written.
+    pub base: Option<Tensor>,
+    /// Set if positions may repeat.
+    pub accumulation: Option<Accumulation>,
+}
+
+/// The writes to one position take effect in row-major order, each on the result of the last.
+#[derive(Clone)]
+pub struct Accumulation {
+    /// How the value names that result.
+    pub carried: Expr,
+    /// What the first write meets.
+    pub init: Expr,
+}
+
+impl Accumulation {
+    /// What `value` is when its write meets `old`.
+    pub fn apply(&self, value: &Expr, old: &Expr) -> Expr {
+        Rewriter::default()
+            .replacing(slice::from_ref(&self.carried), slice::from_ref(old))
+            .expr(value)
+    }
+}
+
+/// Puts the tuples of values in order, and keeps that of ties.
+#[derive(Clone)]
+pub struct Sort {
+    /// The axis of the outputs that is in order. It may end early, as that of a top-k does.
+    pub along: Var,
+    /// Takes its place in the values.
+    pub over: Var,
+    /// How many of `over` are sorted, which may differ from row to row.
+    pub count: Index,
+    pub comparator: Comparator,
+}
+
+/// A strict order of tuples, by their first few scalars.
+#[derive(Clone)]
+pub struct Comparator {
+    /// Placeholders for those scalars.
+    pub left: Vec<Expr>,
+    pub right: Vec<Expr>,
+    pub left_precedes: Expr,
+}
+
+impl Comparator {
+    pub fn precedes(&self, left: &[Expr], right: &[Expr]) -> Expr {
+        let rewriter = Rewriter::default().replacing(&self.left, left);
+        rewriter
+            .replacing(&self.right, right)
+            .expr(&self.left_precedes)
+    }
+}
+
+impl Sort {
+    /// The value that a sort carries to tell where each tuple came from.
+    pub fn source(over: &Var) -> Expr {
+        Index::from(over).to_word()
+    }
+
+    /// That value as a position below `length`. It is clamped, since a comparator that is no
+    /// order can leave anything there.
+    pub fn position(source: &Expr, length: &Index) -> Index {
+        Index::of_word(
+            &Expr::op(Opcode::MinUI, [source, &(length - 1).to_word()]),
+            length,
+        )
+    }
+}
+
+impl Kind {
+    /// What a kernel evaluates, apart from the values.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Map => Vec::new(),
+            Self::Reduction(reduction) => {
+                let weights = reduction.attention.iter().flat_map(|a| a.exprs());
+                reduction.inits.iter().chain(weights).collect()
+            }
+            Self::Scan(scan) => scan.exprs().collect(),
+            Self::Scatter(scatter) => {
+                let init = scatter.accumulation.as_ref().map(|a| &a.init);
+                init.into_iter().chain([&scatter.guard]).collect()
+            }
+            Self::Sort(sort) => vec![&sort.comparator.left_precedes],
+        }
+    }
+
+    pub(super) fn indices(&self) -> &[Index] {
+        match self {
+            Self::Map | Self::Reduction(_) | Self::Scan(_) => &[],
+            Self::Scatter(scatter) => &scatter.position,
+            Self::Sort(sort) => slice::from_ref(&sort.count),
+        }
+    }
+
+    /// Attention and a scan's pieces are left alone: they are set once nothing more is moved.
+    pub(super) fn rewrite(&mut self, rewriter: &mut Rewriter) {
+        match self {
+            Self::Map => {}
+            Self::Reduction(Reduction { inits, .. }) | Self::Scan(Scan { inits, .. }) => {
+                *inits = rewriter.exprs(inits)
+            }
+            Self::Scatter(scatter) => {
+                scatter.position = rewriter.indices(&scatter.position);
+                scatter.guard = rewriter.expr(&scatter.guard);
+                if let Some(Accumulation { init, .. }) = &mut scatter.accumulation {
+                    *init = rewriter.expr(init);
+                }
+            }
+            Self::Sort(Sort {
+                count, comparator, ..
+            }) => {
+                *count = rewriter.index(count);
+                comparator.left_precedes = rewriter.expr(&comparator.left_precedes);
+            }
+        }
+    }
+}
+
+impl Scan {
+    pub fn pieces(&self) -> Option<&Pieces> {
+        match &self.order {
+            Order::Any(_, pieces) => pieces.as_ref(),
+            Order::AsWritten(_) => None,
+        }
+    }
+
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.inits
+            .iter()
+            .chain(self.pieces().into_iter().flat_map(|pieces| &pieces.totals))
+    }
+}

@@ -1,0 +1,118 @@
+//! One step of a program.
+
+use std::{rc::Rc, slice};
+
+use super::{Attention, Contraction, Kind, Reduction};
+use crate::algebra::{Expr, Names, Origin, Parts, Rewriter, Tensor, Var, extents, indices};
+
+#[derive(Clone)]
+pub struct Stage {
+    pub origin: Origin,
+    /// One for each axis of the outputs, or in a scatter, of what is written into them.
+    pub axes: Vec<Var>,
+    /// All of one shape. A map has only one.
+    pub outputs: Vec<Tensor>,
+    /// For each output, the expression that `kind` makes its elements of.
+    pub values: Vec<Expr>,
+    pub kind: Kind,
+}
+
+impl Stage {
+    pub fn map(names: &Names, origin: Origin, axes: Vec<Var>, value: Expr) -> Self {
+        Self::new(names, origin, axes, vec![value], Kind::Map)
+    }
+
+    /// A stage whose outputs have the shape of its axes.
+    pub fn new(
+        names: &Names,
+        origin: Origin,
+        axes: Vec<Var>,
+        values: Vec<Expr>,
+        kind: Kind,
+    ) -> Self {
+        let shape = extents(&axes);
+        let output = |value: &Expr| Tensor::new(names, value.ty(), &shape);
+        Self {
+            origin,
+            axes,
+            outputs: values.iter().map(output).collect(),
+            values,
+            kind,
+        }
+    }
+
+    /// Each output's element at `axes`.
+    pub fn elements(&self) -> Vec<Expr> {
+        let position = indices(&self.axes);
+        self.outputs
+            .iter()
+            .map(|output| output.at(&position))
+            .collect()
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.kind, Kind::Map)
+    }
+
+    pub fn reduction(&self) -> Option<&Reduction> {
+        match &self.kind {
+            Kind::Reduction(reduction) => Some(reduction),
+            _ => None,
+        }
+    }
+
+    pub fn attention(&self) -> Option<&Rc<Attention>> {
+        self.reduction()?.attention.as_ref()
+    }
+
+    /// The tensor whose memory the output takes over.
+    pub fn base(&self) -> Option<&Tensor> {
+        match &self.kind {
+            Kind::Scatter(scatter) => scatter.base.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The variables along which elements depend on each other.
+    pub fn columns(&self) -> &[Var] {
+        match &self.kind {
+            Kind::Map | Kind::Scatter(_) => &[],
+            Kind::Reduction(reduction) => &reduction.over,
+            Kind::Scan(scan) => &scan.along,
+            Kind::Sort(sort) => slice::from_ref(&sort.along),
+        }
+    }
+
+    /// The axes along which they do not.
+    pub fn rows(&self) -> Vec<Var> {
+        let axes = self
+            .axes
+            .iter()
+            .filter(|axis| !self.columns().contains(axis));
+        axes.cloned().collect()
+    }
+
+    /// The variables that `values` range over.
+    pub fn domain(&self) -> Vec<Var> {
+        match &self.kind {
+            Kind::Sort(sort) => [self.rows(), vec![sort.over.clone()]].concat(),
+            _ => [&self.rows(), self.columns()].concat(),
+        }
+    }
+
+    pub fn parts(&self) -> Parts {
+        Parts::of(self.values.iter().chain(self.kind.exprs())).and_indices(self.kind.indices())
+    }
+
+    pub fn rewrite(&mut self, rewriter: &mut Rewriter) {
+        self.values = rewriter.exprs(&self.values);
+        self.kind.rewrite(rewriter);
+    }
+
+    pub fn as_contraction(&self) -> Option<Contraction> {
+        match self.attention() {
+            Some(attention) => Some(attention.values.clone()),
+            None => Contraction::find(&self.axes, &self.values, self.reduction()?),
+        }
+    }
+}
