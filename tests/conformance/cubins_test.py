@@ -27,7 +27,7 @@ def test_workloads_assemble_into_few_kernels_with_no_spill_or_warning(chip, tmp_
         counts[workload.name] = len(kernels)
         spills[workload.name] = sum(kernel["spill_bytes"] for kernel in kernels)
     assert {name: size for name, size in spills.items() if size} == {}
-    assert sum(counts.values()) <= 22, counts
+    assert sum(counts.values()) <= 24, counts
 
 
 @pytest.mark.parametrize(

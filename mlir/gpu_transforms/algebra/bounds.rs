@@ -34,7 +34,7 @@ impl Range {
                 let least = range.least.div_euclid(divisor).min(0);
                 Self::new(least, range.greatest.div_euclid(divisor).max(0))
             }
-            AtomKind::Value(value, Known::NonNegative) => {
+            AtomKind::Value(value, Known::NonNegative | Known::UsuallyOne) => {
                 Self::of_value(value).at_least(Self::new(0, 0))
             }
             AtomKind::Value(value, Known::Nothing) => Self::of_value(value),

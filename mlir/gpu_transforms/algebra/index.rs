@@ -44,6 +44,8 @@ impl Names {
 pub enum Known {
     Nothing,
     NonNegative,
+    /// It is never negative, and schedules are to be chosen as if it were 1.
+    UsuallyOne,
     /// It is a position along an axis of this extent.
     Within(Index),
 }
@@ -118,7 +120,7 @@ impl Index {
         let says_as_much = |index: &Index| match &known {
             _ if index.as_constant().is_some() => true,
             Known::Nothing => true,
-            Known::NonNegative => false,
+            Known::NonNegative | Known::UsuallyOne => false,
             Known::Within(extent) => index.is_always_within(extent),
         };
         let index = value.as_index().filter(says_as_much);
@@ -136,6 +138,19 @@ impl Index {
             (&sum.divide_terms(&unit.into()).0).into(),
             Known::NonNegative,
         ) * unit
+    }
+
+    /// This size, as one that schedules are to take for 1 unless it is a constant.
+    pub fn usually_one(&self) -> Self {
+        Self::opaque(self.into(), Known::UsuallyOne)
+    }
+
+    /// The value that schedules are to take it for, if it has one.
+    pub fn usual_value(&self) -> Option<i64> {
+        let is_one = |atom: &Atom| matches!(atom.kind, AtomKind::Value(_, Known::UsuallyOne));
+        self.atoms()
+            .all(is_one)
+            .then(|| self.terms().iter().map(|term| term.coefficient).sum())
     }
 
     /// With the sums that [`Self::as_size`] has made terms of written out, so that they can cancel.

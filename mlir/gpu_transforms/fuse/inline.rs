@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    algebra::{Expr, Node, Parts, Rewriter, Tensor, volume},
+    algebra::{AtomKind, Expr, Index, Node, Parts, Rewriter, Tensor, volume},
     program::Stage,
 };
 
@@ -87,15 +87,28 @@ fn count_reads(stages: &[Stage]) -> FxHashMap<Tensor, Reads> {
         let factors = Parts::of(contraction.iter().flat_map(|c| [&c.lhs, &c.rhs]));
         let parts = stage.parts();
         let has_loop = parts.has_loop();
-        for (tensor, offset) in parts.loads() {
-            let used = Parts::of_index(&offset).vars;
+        for load in &parts.exprs {
+            let Node::Load(tensor, position) = load.node() else {
+                continue;
+            };
+            let used = Parts::of_index(&tensor.offset(position)).vars;
             let is_broadcast = domain.iter().any(|v| !v.extent.is(1) && !used.contains(v));
             let reads = all.entry(tensor.clone()).or_default();
             reads.sites += 1;
             reads.repeats |= is_broadcast || has_loop;
-            reads.repeats |= tensor.count().is_always_below(volume(&domain));
+            // A piece of a concatenation is smaller than its reader too, but is read once.
+            reads.repeats |= !position.iter().all(is_shifted_var)
+                && tensor.count().is_always_below(volume(&domain));
             reads.by_contraction |= factors.tensors().any(|factor| factor == tensor);
         }
     }
     all
+}
+
+fn is_shifted_var(index: &Index) -> bool {
+    let mut varying = index.atoms().filter(|atom| !atom.is_uniform);
+    varying
+        .next()
+        .is_none_or(|atom| matches!(atom.kind, AtomKind::Var(_)))
+        && varying.next().is_none()
 }

@@ -49,25 +49,27 @@ fn is_broadcast_back(stage: &Stage, later: &[Stage]) -> bool {
 /// For a product that only some calls split. In the others the first two stages are empty, and the
 /// third is the whole product, which thus keeps its epilogue and stores no partial sums.
 fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> [Stage; 3] {
-    let only_if = |condition: &Expr, var: &Var| {
-        names.var(&var.extent * Index::choice(condition, &1.into(), &0.into()))
+    let only_if = |condition: &Expr, extent: &Index| {
+        names.var(extent * Index::choice(condition, &1.into(), &0.into()).usually_one())
     };
 
+    let piece = only_if(&plan.is_taken, &plan.pieces);
+    let (first, totals) = totals_of_pieces(stage, &reduction.combiner, &piece, plan, names);
     let mut axes = stage.axes.clone();
-    axes[0] = only_if(&plan.is_taken, &stage.axes[0]);
-    let from_seeds = Reduction {
+    axes[0] = only_if(&plan.is_taken, &axes[0].extent);
+    let totals = Rewriter::with(&stage.axes[0], &axes[0]).exprs(&totals);
+    let of_totals = Reduction {
+        over: vec![piece],
         inits: reduction.combiner.seeds.clone(),
         ..reduction.clone()
     };
-    let terms = Rewriter::with(&stage.axes[0], &axes[0]).exprs(&stage.values);
-    let ahead = Stage::new(
+    let second = Stage::new(
         names,
         stage.origin,
         axes,
-        terms,
-        Kind::Reduction(from_seeds.clone()),
+        totals,
+        Kind::Reduction(of_totals),
     );
-    let [first, second] = in_two(&ahead, &from_seeds, plan, names);
 
     let sum = [second.outputs[0].at(&indices(&stage.axes))];
     let with_sum = reduction
@@ -75,7 +77,7 @@ fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) 
         .combine(&reduction.inits, &sum)
         .swap_remove(0);
     let mut over = reduction.over.clone();
-    over[0] = only_if(&plan.is_taken.not(), &over[0]);
+    over[0] = only_if(&plan.is_taken.not(), &over[0].extent);
     let rest = Stage {
         values: Rewriter::with(&reduction.over[0], &over[0]).exprs(&stage.values),
         kind: Kind::Reduction(Reduction {
@@ -90,9 +92,9 @@ fn on_demand(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) 
 
 fn in_two(stage: &Stage, reduction: &Reduction, plan: &Split, names: &Names) -> [Stage; 2] {
     let piece = names.var(&plan.pieces);
-    let first = totals_of_pieces(stage, &reduction.combiner, &piece, plan, names);
+    let (first, totals) = totals_of_pieces(stage, &reduction.combiner, &piece, plan, names);
     let second = Stage {
-        values: first.elements(),
+        values: totals,
         kind: Kind::Reduction(Reduction {
             over: vec![piece],
             ..reduction.clone()
@@ -111,11 +113,11 @@ fn totals_then_scan(
     names: &Names,
 ) -> [Stage; 2] {
     let earlier = names.var((&plan.pieces - 1).max(0).as_size());
-    let first = totals_of_pieces(stage, combiner, &earlier, plan, names);
+    let (first, totals) = totals_of_pieces(stage, combiner, &earlier, plan, names);
     let pieces = Pieces {
         count: plan.pieces.clone(),
         length: plan.length.clone(),
-        totals: first.elements(),
+        totals,
         earlier,
     };
     let order = Order::Any(combiner.clone(), Some(pieces));
@@ -131,21 +133,24 @@ fn totals_then_scan(
     ]
 }
 
+/// The stage that reduces each piece, and its results at `place`.
 fn totals_of_pieces(
     stage: &Stage,
     combiner: &Combiner,
-    piece: &Var,
+    place: &Var,
     plan: &Split,
     names: &Names,
-) -> Stage {
+) -> (Stage, Vec<Expr>) {
+    // Pieces only make up for rows that are few, so they must not pass for many.
+    let piece = names.var(place.extent.usually_one());
     let (mut axes, columns) = (stage.rows(), stage.columns());
     axes.insert(if plan.along_rows { axes.len() } else { 0 }, piece.clone());
 
     let (step, total) = (names.var(&plan.length), volume(columns));
-    let place = Index::from(piece) * &plan.length + &step;
-    let position = delinearize(&place.confined(&total), &extents(columns));
+    let column = Index::from(&piece) * &plan.length + &step;
+    let position = delinearize(&column.confined(&total), &extents(columns));
     let terms = Rewriter::at(columns, &position).exprs(&stage.values);
-    let is_real = place.below(total);
+    let is_real = column.below(total);
     let terms = match terms[0].as_op() {
         // Masking the factors leaves a product one.
         Some((multiply, [a, b])) if stage.as_contraction().is_some() => {
@@ -160,5 +165,7 @@ fn totals_of_pieces(
         combiner: combiner.clone(),
         attention: None,
     });
-    Stage::new(names, stage.origin, axes, terms, kind)
+    let stage = Stage::new(names, stage.origin, axes, terms, kind);
+    let totals = Rewriter::with(&piece, place).exprs(&stage.elements());
+    (stage, totals)
 }

@@ -123,7 +123,7 @@ impl fmt::Display for Schedule {
 
 /// How many points `vars` are likely to range over; at least one.
 fn estimate(vars: &[Var]) -> i64 {
-    let sizes = vars.iter().map(|var| var.extent.as_constant());
+    let sizes = vars.iter().map(|var| var.extent.usual_value());
     sizes.fold(1, |all, size| {
         all.saturating_mul(size.unwrap_or(TYPICAL_SIZE).max(1))
     })

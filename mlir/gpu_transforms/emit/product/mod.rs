@@ -135,13 +135,19 @@ impl Tile<'_> {
             let init = point.expr(&reduced.inits[0]);
             let total = match init.is_zero() {
                 true => vec![sum],
-                false => reduced.combiner.combine(&[init], &[sum]),
+                false => reduced
+                    .combiner
+                    .combine(std::slice::from_ref(&init), &[sum]),
             };
             writes.extend(
                 point
                     .with_values(&reduced.results, &total)
                     .writes(&self.group.stores),
             );
+            // One branch for all the inits would hold them all in registers at once.
+            if matches!(init.node(), Node::If { .. }) && writes.len() >= 2 * RUN as usize {
+                code.write_all(&std::mem::take(&mut writes));
+            }
         }
         code.write_all(&writes);
     }
