@@ -61,6 +61,14 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
         ],
     };
 
+    let operands = [(key, "nd"), (value, "nv"), (output, "mv")];
+    for (tensor, axes) in operands
+        .into_iter()
+        .chain(masks.iter().map(|&mask| (mask, "mn")))
+    {
+        builder.require_same(&loops.shape(axes), &builder.shape(tensor))?;
+    }
+
     let dots = loops.generic(&[(query, "md"), (key, "nd")], (zero, "mn"), multiply_add)?;
     let mut scores = loops.generic(&[(dots, "mn")], (zero, "mn"), |b, x| {
         b.binary("arith.mulf", x[0], scale)
@@ -103,7 +111,6 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
         (zero, "mv"),
         multiply_add,
     )?;
-    builder.require_same(&builder.shape(sums), &builder.shape(output));
     op.replace_with(&[builder.cast(builder.convert(sums, element), output.ty())]);
     Ok(())
 }
@@ -130,6 +137,17 @@ struct Loops<'c> {
 }
 
 impl<'c> Loops<'c> {
+    fn shape(&self, axes: &str) -> Vec<Size<'c>> {
+        let own = axes
+            .chars()
+            .filter_map(|letter| self.sizes.iter().find(|(name, _)| *name == letter));
+        self.batch
+            .iter()
+            .chain(own.map(|(_, size)| size))
+            .copied()
+            .collect()
+    }
+
     /// The output starts as `init` everywhere, and the loops that it lacks are reduced.
     fn generic(
         &self,
@@ -142,15 +160,7 @@ impl<'c> Loops<'c> {
         for letter in inputs.iter().flat_map(|(_, axes)| axes.chars()) {
             letters.extend((!letters.contains(&letter)).then_some(letter));
         }
-        let own = kept
-            .chars()
-            .filter_map(|letter| self.sizes.iter().find(|(name, _)| *name == letter));
-        let shape: Vec<Size> = self
-            .batch
-            .iter()
-            .chain(own.map(|(_, size)| size))
-            .copied()
-            .collect();
+        let shape = self.shape(kept);
         let output = builder.splat(&shape, init);
 
         let list = |letters: &[char]| {

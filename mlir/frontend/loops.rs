@@ -22,7 +22,7 @@ pub fn expand_to_loops(op: Operation<'_>) -> Result<()> {
         CoreOp::Scatter(op) => scatter(builder, &op),
         CoreOp::Sort(op) => sort(builder, &op),
     };
-    op.replace_with(&results);
+    op.replace_with(&results?);
     Ok(())
 }
 
@@ -57,83 +57,68 @@ fn widen_sum(op: Operation<'_>) -> Result<()> {
     })
 }
 
-fn scan<'c>(builder: Builder<'c>, scan: &Scan<'c>) -> Vec<Value<'c>> {
+fn scan<'c>(builder: Builder<'c>, scan: &Scan<'c>) -> Result<Vec<Value<'c>>> {
     let (mut rows, axis) = (builder.shape(scan.input), scan.axis);
-    builder.require_same(&rows, &builder.shape(scan.output));
+    builder.require_same(&rows, &builder.shape(scan.output))?;
     let length = rows.remove(axis).value;
-    builder.require_same(&rows, &builder.shape(scan.start));
+    builder.require_same(&rows, &builder.shape(scan.start))?;
     let [zero, one] = [0, 1].map(|number| builder.index(number));
     let has_elements = builder.compare(zero, Is::Less, length);
-    builder.if_then(has_elements, &[scan.output, scan.start], |builder| {
-        nest(
-            builder,
-            &rows,
-            &[],
-            &[scan.output, scan.start],
-            &|b, row, tensors| {
-                let start = b.extract(tensors[1], row);
-                let first = if scan.is_inclusive {
-                    b.extract(scan.input, &along(row, axis, zero))
+    let scan_row = |b: Builder<'c>, row: &[Value<'c>], tensors: &[Value<'c>]| {
+        let at = |place| along(row, axis, place);
+        let start = b.extract(tensors[1], row);
+        let first = if scan.is_inclusive {
+            b.extract(scan.input, &at(zero))
+        } else {
+            start
+        };
+        let output = b.insert_element(first, tensors[0], &at(zero));
+        let done = b.for_loop(
+            [one, length, one],
+            &[output, first, start],
+            |b, step, state| {
+                let source = if scan.is_inclusive {
+                    step
                 } else {
-                    start
+                    b.binary("arith.subi", step, one)
                 };
-                let output = b.insert_element(first, tensors[0], &along(row, axis, zero));
-                let done = b.for_loop(
-                    [one, length, one],
-                    &[output, first, start],
-                    |b, step, state| {
-                        let source = if scan.is_inclusive {
-                            step
-                        } else {
-                            b.binary("arith.subi", step, one)
-                        };
-                        let next = b.apply(
-                            scan.combiner,
-                            &[state[1], b.extract(scan.input, &along(row, axis, source))],
-                        );
-                        vec![
-                            b.insert_element(next, state[0], &along(row, axis, step)),
-                            next,
-                            next,
-                        ]
-                    },
+                let next = b.apply(
+                    scan.combiner,
+                    &[state[1], b.extract(scan.input, &at(source))],
                 );
-                vec![done[0], b.insert_element(done[2], tensors[1], row)]
+                vec![b.insert_element(next, state[0], &at(step)), next, next]
             },
-        )
-    })
+        );
+        vec![done[0], b.insert_element(done[2], tensors[1], row)]
+    };
+    let outputs = [scan.output, scan.start];
+    Ok(builder.if_then(has_elements, &outputs, |b| {
+        nest(b, &rows, &[], &outputs, &scan_row)
+    }))
 }
 
-fn scatter<'c>(builder: Builder<'c>, scatter: &Scatter<'c>) -> Vec<Value<'c>> {
+fn scatter<'c>(builder: Builder<'c>, scatter: &Scatter<'c>) -> Result<Vec<Value<'c>>> {
     let shape = builder.shape(scatter.updates);
     builder.require_same(
         &shape[..scatter.list_rank()],
         &builder.shape(scatter.indices),
-    );
-    nest(
-        builder,
-        &shape,
-        &[],
-        &[scatter.destination],
-        &|b, at, tensors| {
-            let starts = (scatter.indices, &scatter.indexed_axes[..]);
-            let position = b.position_in_window(starts, &scatter.window_axes, at);
-            let update = b.extract(scatter.updates, at);
-            let combine = |combiner| b.apply(combiner, &[update, b.extract(tensors[0], &position)]);
-            vec![b.insert_element(
-                scatter.combiner.map_or(update, combine),
-                tensors[0],
-                &position,
-            )]
-        },
-    )
+    )?;
+    let write = |b: Builder<'c>, at: &[Value<'c>], tensors: &[Value<'c>]| {
+        let starts = (scatter.indices, &scatter.indexed_axes[..]);
+        let position = b.position_in_window(starts, &scatter.window_axes, at);
+        let update = b.extract(scatter.updates, at);
+        let combine = |combiner| b.apply(combiner, &[update, b.extract(tensors[0], &position)]);
+        let element = scatter.combiner.map_or(update, combine);
+        vec![b.insert_element(element, tensors[0], &position)]
+    };
+    Ok(nest(builder, &shape, &[], &[scatter.destination], &write))
 }
 
 /// Sorts the positions of each row by merging ever longer runs, and then gathers each operand.
-fn sort<'c>(builder: Builder<'c>, sort: &Sort<'c>) -> Vec<Value<'c>> {
+fn sort<'c>(builder: Builder<'c>, sort: &Sort<'c>) -> Result<Vec<Value<'c>>> {
     let shape = builder.shape(sort.operands[0]);
     for &operand in &sort.operands[1..] {
-        builder.require_same(&shape, &builder.shape(operand));
+        builder.require_same(&shape, &builder.shape(operand))?;
     }
     let (mut rows, axis) = (shape.clone(), sort.axis);
     let length = rows.remove(axis).value;
@@ -174,7 +159,7 @@ fn sort<'c>(builder: Builder<'c>, sort: &Sort<'c>) -> Vec<Value<'c>> {
         });
         builder.cast(sorted, operand.ty())
     };
-    sort.operands.iter().map(gather).collect()
+    Ok(sort.operands.iter().map(gather).collect())
 }
 
 /// Positions that are in order within each run of `width`.

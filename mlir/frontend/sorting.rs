@@ -1,54 +1,68 @@
 //! Gives sorts an order for NaN, and makes a top-k the first few of a sort.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
-use drykiln_ops::{Build, DYNAMIC, FloatPredicate, Is};
+use drykiln_ops::{Build, DYNAMIC, FloatPredicate, Is, captures};
 
 use crate::{
     core_ops::{Operands, axis, body, malformed},
     tensors::{Size, Tensors, dynamic, rank, tensor_type},
 };
 
-/// Makes NaN the greatest float, as PyTorch and numpy do, for each operand whose two elements are
-/// only compared with each other. As written, such a comparator would be no order at all.
+/// Makes NaN the greatest float, as PyTorch and numpy do, wherever a comparator sets one side
+/// against the other. As written it would be no order at all, unless it looks for NaN itself.
 pub(crate) fn order_nans(comparator: Block<'_>) {
-    for pair in comparator.arguments().chunks(2) {
-        let is_of_pair =
-            |op: &Operation| op.is("arith.cmpf") && pair.iter().all(|e| op.operands().contains(e));
-        let users: HashSet<Operation> = pair
-            .iter()
-            .flat_map(|element| element.uses())
-            .map(|used| used.user)
-            .collect();
-        // One that asks whether either is NaN has an order of its own in mind.
-        let relations: Option<Vec<_>> = users
-            .iter()
-            .map(|&op| is_of_pair(&op).then(|| relation(op))?)
-            .collect();
-        for (comparison, relation) in users.iter().zip(relations.unwrap_or_default()) {
-            let (builder, [a, b]) = (
-                Builder::before(*comparison),
-                [0, 1].map(|side| comparison.operand(side)),
-            );
-            let less = |a, b| {
-                let is_number = builder.compare_floats(a, FloatPredicate::Ord, a);
-                builder.binary(
-                    "arith.andi",
-                    builder.compare_floats(a, FloatPredicate::Ult, b),
-                    is_number,
-                )
-            };
-            let differ = || builder.binary("arith.ori", less(a, b), less(b, a));
-            comparison.replace_with(&[match relation {
-                [true, false, false] => less(a, b),
-                [false, false, true] => less(b, a),
-                [true, true, false] => builder.not(less(b, a)),
-                [false, true, true] => builder.not(less(a, b)),
-                [true, false, true] => differ(),
-                _ => builder.not(differ()),
-            }]);
+    let ops: Vec<_> = comparator
+        .operations()
+        .into_iter()
+        .flat_map(Operation::walk)
+        .collect();
+    let looks_for_nan = |op: &Operation| match op.name() {
+        "arith.cmpf" => relation(*op).is_none() || op.operand(0) == op.operand(1),
+        name => matches!(name, "arith.bitcast" | "math.isfinite" | "math.isnan"),
+    };
+    if ops.iter().any(looks_for_nan) {
+        return;
+    }
+    // For each value, a bit for each of the two sides that it is computed from.
+    let mut sides: HashMap<Value, u8> = comparator
+        .arguments()
+        .into_iter()
+        .zip([1, 2].into_iter().cycle())
+        .collect();
+    let mut comparisons = Vec::new();
+    for op in ops {
+        let read = captures(op)
+            .into_iter()
+            .map(|value| sides.get(&value).copied().unwrap_or(0));
+        let read: Vec<u8> = read.collect();
+        if op.is("arith.cmpf") && matches!(read[..], [1, 2] | [2, 1]) {
+            comparisons.extend(relation(op).map(|relation| (op, relation)));
         }
+        let all = read.into_iter().fold(0, |all, side| all | side);
+        sides.extend(op.results().into_iter().map(|result| (result, all)));
+    }
+    for (comparison, relation) in comparisons {
+        let builder = Builder::before(comparison);
+        let [a, b] = [0, 1].map(|side| comparison.operand(side));
+        let less = |a, b| {
+            let is_number = builder.compare_floats(a, FloatPredicate::Ord, a);
+            builder.binary(
+                "arith.andi",
+                builder.compare_floats(a, FloatPredicate::Ult, b),
+                is_number,
+            )
+        };
+        let differ = || builder.binary("arith.ori", less(a, b), less(b, a));
+        comparison.replace_with(&[match relation {
+            [true, false, false] => less(a, b),
+            [false, false, true] => less(b, a),
+            [true, true, false] => builder.not(less(b, a)),
+            [false, true, true] => builder.not(less(a, b)),
+            [true, false, true] => differ(),
+            _ => builder.not(differ()),
+        }]);
     }
 }
 
@@ -86,14 +100,14 @@ pub(crate) fn lower_top_k(op: Operation<'_>) -> Result<()> {
     let (shape, kept) = (builder.shape(values), builder.shape(best));
     let mut all = shape.clone();
     all[axis] = kept[axis];
-    builder.require_same(&all, &kept);
-    builder.require_same(&builder.shape(best_indices), &kept);
+    builder.require_same(&all, &kept)?;
+    builder.require_same(&builder.shape(best_indices), &kept)?;
     let indices = given.first().copied().unwrap_or_else(|| {
         builder.generate(&shape, |inside, at| {
             inside.unary("arith.index_cast", at[axis], index)
         })
     });
-    builder.require_same(&builder.shape(indices), &shape);
+    builder.require_same(&builder.shape(indices), &shape)?;
 
     let inside = builder.detached(&[element, element, index, index]);
     let x = inside.block().arguments();

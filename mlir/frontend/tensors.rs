@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use drykiln_ir::{Attribute, Block, Builder, Type, Value};
+use drykiln_ir::{Attribute, Block, Builder, Result, Type, Value};
 use drykiln_ops::{Build, FloatPredicate, Is};
 
 pub(crate) fn rank(tensor: Value<'_>) -> usize {
@@ -46,17 +46,24 @@ pub(crate) trait Tensors<'c>: Build<'c> {
             .collect()
     }
 
-    fn require_same(self, a: &[Size<'c>], b: &[Size<'c>]) {
-        for (a, b) in a
-            .iter()
-            .zip(b)
-            .filter(|(a, b)| a.known.is_none() || a.known != b.known)
-        {
-            self.assert(
-                self.compare(a.value, Is::Equal, b.value),
-                "the sizes of this op's operands must agree",
-            );
+    /// Checks what it can now, and leaves the rest to the call.
+    fn require_same(self, a: &[Size<'c>], b: &[Size<'c>]) -> Result<()> {
+        for (a, b) in a.iter().zip(b) {
+            match (a.known, b.known) {
+                (Some(a), Some(b)) if a == b => {}
+                (Some(a), Some(b)) => {
+                    return Err(self
+                        .builder()
+                        .location()
+                        .error(format!("sizes must agree, but are {a} and {b}")));
+                }
+                _ => self.assert(
+                    self.compare(a.value, Is::Equal, b.value),
+                    "the sizes of this op's operands must agree",
+                ),
+            }
         }
+        Ok(())
     }
 
     /// `tensor` with other sizes known, which must be right.

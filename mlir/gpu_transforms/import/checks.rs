@@ -132,6 +132,15 @@ impl<'c> Importer<'c> {
         else {
             return Ok(None);
         };
+        // No shape has a size more often than attention's scores have their length.
+        let product = x.as_size() * y.as_size();
+        if product
+            .terms()
+            .iter()
+            .any(|term| term.factors.windows(3).any(|run| run[0] == run[2]))
+        {
+            return Ok(None);
+        }
         let room = Expr::op(
             Opcode::DivUI,
             [&(&Index::from(i64::MAX)).into(), &(&y.max(1)).into()],
@@ -143,7 +152,7 @@ impl<'c> Importer<'c> {
             message,
             [x.clone(), y.clone()],
         )?;
-        Ok(Some(x.as_size() * y.as_size()))
+        Ok(Some(product))
     }
 
     /// `value` in terms of the call's sizes and scalars alone. `what` it is goes into the error.

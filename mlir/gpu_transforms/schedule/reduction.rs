@@ -22,14 +22,20 @@ pub enum Layout {
 
 impl Layout {
     pub(super) fn of(offsets: impl Iterator<Item = Index>, kept: &[Var], reduced: &[Var]) -> Self {
-        let (mut rows, mut columns) = (0, 0);
+        let (mut rows, mut columns) = (0.0, 0.0);
         for offset in offsets {
             let used = Parts::of_index(&offset).vars;
             let spans = |vars: &[Var]| estimate(vars) == 1 || vars.iter().any(|v| used.contains(v));
             if spans(kept) && spans(reduced) {
                 let is_along = |vars: &[Var]| offset.unit_stride_vars().any(|v| vars.contains(v));
-                rows += i32::from(is_along(reduced) && !is_along(kept));
-                columns += i32::from(is_along(kept));
+                // An access that repeats along some loops is mostly served by the cache.
+                let distinct = kept.iter().chain(reduced).filter(|var| used.contains(var));
+                let weight = estimate(&distinct.cloned().collect::<Vec<_>>()) as f64;
+                if is_along(kept) {
+                    columns += weight;
+                } else if is_along(reduced) {
+                    rows += weight;
+                }
             }
         }
         if columns > rows {
