@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tests.conformance import ordering
 from tests.conformance.elements import Array, Type, cast, epsilon, is_float
 
 
@@ -94,6 +95,7 @@ REFERENCE: dict[str, Any] = {
     "nan": math.nan,
     "einsum": functools.partial(np.einsum, optimize=True),
     "fold": functools.reduce,
+    **ordering.REFERENCE,
     **{
         function.__name__: function
         for function in (
