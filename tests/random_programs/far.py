@@ -106,12 +106,12 @@ def spread(trials: list[Trial], far_type: str, checker: Checker, runtime: Path) 
     for trial in trials:
         caller.call(trial)
     callees = (trial.text.replace("func.func", "func.func private") for trial in trials)
-    wanted = [(t.entry, *pair) for t in trials for pair in zip(t.results, t.expected, strict=True)]
+    wanted = [(t, *pair) for t in trials for pair in zip(t.results, t.expected, strict=True)]
     types = [type_ for _, type_, _ in wanted]
     found = _run("".join([*callees, str(caller)]), caller.arguments, types, checker, runtime)
-    for got, (entry, type_, want) in zip(found, wanted, strict=True):
-        if problem := mismatch(type_.decode(got), want, type_.element, 0):
-            yield f"{entry}: {problem}"
+    for got, (trial, type_, want) in zip(found, wanted, strict=True):
+        if problem := mismatch(type_.decode(got), want, type_.element, trial.case.tolerance):
+            yield f"{trial.entry}: {problem}"
 
 
 def _applying(op: str, far_type: str, axes: tuple[int, ...]) -> str:
@@ -160,10 +160,11 @@ def main() -> int:
     trials = list(itertools.islice(_trials(args.first, args.seed), args.count))
     status = 0
     for device, checker in checkers(args).items():
-        problems = list(spread(trials, far_type, checker, args.runtime))
+        taken = [trial for trial in trials if not checker.refusal(trial.case)]
+        problems = list(spread(taken, far_type, checker, args.runtime))
         if args.whole:
             problems += whole(far_type, checker, args.runtime)
-        print(f"{device}: {len(trials)} programs, {len(problems)} wrong", *problems, sep="\n")
+        print(f"{device}: {len(taken)} programs, {len(problems)} wrong", *problems, sep="\n")
         status |= bool(problems)
     return status
 

@@ -1,12 +1,35 @@
 """Makes a valid tensor program from a seed."""
 
+import itertools
 from collections.abc import Callable
 
-from tests.random_programs import movement, pointwise, products, reductions
+from tests.conformance.elements import is_float
+from tests.random_programs import (
+    attention,
+    indexing,
+    loops,
+    movement,
+    pointwise,
+    products,
+    reductions,
+    rounding,
+    scans,
+    scatters,
+    selections,
+    sorts,
+)
 from tests.random_programs.graph import Program, Value
 from tests.random_programs.source import MOST_ELEMENTS, DoesNotApply, Source
 
-_WEIGHTS: dict[Callable[[Source, Value], Value], int] = {
+Kind = Callable[[Source, Value], Value]
+
+
+def loop(source: Source, x: Value) -> Value:
+    weights = _weights(source) | {loop: 0}
+    return loops.loop(source, x, lambda source, value: _draw(source, value, weights))
+
+
+_WEIGHTS: dict[Kind, float] = {
     pointwise.binary: 12,
     pointwise.unary: 3,
     pointwise.convert: 3,
@@ -29,30 +52,109 @@ _WEIGHTS: dict[Callable[[Source, Value], Value], int] = {
     movement.gather: 1,
     movement.reverse: 1,
     movement.tail: 1,
+    scans.scan: 2,
+    scans.running_result: 1,
+    scans.reduce_two_ways: 0.7,
+    scatters.scatter: 1.5,
+    scatters.scatter_slices: 0.3,
+    scatters.gather_slices: 0.7,
+    sorts.sort: 0.8,
+    sorts.top_k: 0.3,
+    selections.select_best: 2.5,
+    attention.attend_sharply: 1,
+    indexing.wide_map: 1,
+    indexing.wide_iota: 1,
+    indexing.discarded_read: 1,
+    indexing.view: 1,
+    indexing.stretch: 1.5,
+    rounding.arithmetic: 4,
+    rounding.from_integer: 1,
+    loop: 0.8,
 }
 
-
-_MATRIX_WEIGHTS: dict[Callable[[Source, Value], Value], int] = {
-    products.contract: 20,
-    products.convolve: 8,
+_MATRIX_WEIGHTS: dict[Kind, float] = {
+    products.contract: 26,
+    products.convolve: 10,
+    attention.attend_sharply: 4,
 }
 
+_LONG_WEIGHTS: dict[Kind, float] = {
+    scans.scan: 10,
+    scans.running_result: 4,
+    scatters.scatter: 4,
+    sorts.sort: 3,
+    sorts.top_k: 1,
+    selections.select_best: 6,
+}
 
-def generate(seed: int) -> Program:
-    source = Source(seed)
+# These end a program, but for steps that keep a relative error as it is.
+_INEXACT_WEIGHTS: dict[Kind, float] = {attention.attend: 3, rounding.inexact_sum: 1}
+_MOVING_WEIGHTS: dict[Kind, float] = dict.fromkeys(
+    [movement.transpose, movement.collapse, movement.expand, movement.extract_slice, indexing.view],
+    1,
+)
+
+# These make many kernels, so each counts as several steps of a program's length.
+_COSTLY = {
+    loop,
+    attention.attend_sharply,
+    scatters.scatter,
+    scatters.scatter_slices,
+    sorts.sort,
+    sorts.top_k,
+}
+
+KINDS = [*_WEIGHTS, *_INEXACT_WEIGHTS]
+
+
+def _weights(source: Source) -> dict[Kind, float]:
+    matrix = _MATRIX_WEIGHTS if source.aims_at_matrix_units else {}
+    return _WEIGHTS | matrix | (_LONG_WEIGHTS if source.aims_at_long_rows else {})
+
+
+def _draw(source: Source, x: Value, weights: dict[Kind, float]) -> Value | None:
+    [kind] = source.choices(list(weights), list(weights.values()))
+    source.kind, count = kind, len(source.values)
+    try:
+        value = kind(source, x)
+        if value.rank <= 5 and value.span <= 2 * MOST_ELEMENTS:
+            return value
+    except DoesNotApply:
+        pass
+    del source.values[count:]
+    return None
+
+
+def _inexact_ending(source: Source) -> Value | None:
+    drawn = (_draw(source, x, _INEXACT_WEIGHTS) for x in source.values[:-4:-1])
+    value = next(filter(None, drawn), None)
+    while value and source.chance(0.4):
+        value = _draw(source, value, _MOVING_WEIGHTS) or value
+    return value
+
+
+def _program(source: Source) -> Program:
     shape = source.shape(source.choice([1, 2, 2, 2, 3, 3, 4]))
     values = source.values
     values.append(source.argument(shape, source.element()))
-    length = source.randint(2, 10)
-    weights = _WEIGHTS | (_MATRIX_WEIGHTS if source.aims_at_matrix_units else {})
+    length, weights = source.randint(2, 8), _weights(source)
     while len(values) <= length:
-        [op] = source.choices(list(weights), list(weights.values()))
-        try:
-            value = op(source, values[-1] if source.chance(0.6) else source.choice(values))
-        except DoesNotApply:
-            continue
-        if value.rank <= 5 and value.span <= 2 * MOST_ELEMENTS:
+        x = values[-1] if source.chance(0.6) else source.choice(values)
+        if value := _draw(source, x, weights):
             values.append(value)
+            length -= 3 * (value.kind in _COSTLY)
 
     used = {operand for value in Program(tuple(values)).steps() for operand in value.operands}
-    return Program(tuple(v for v in values if v not in used or source.chance(0.1)))
+    results = [v for v in values if v not in used or source.chance(0.1)]
+    if source.chance(0.14) and (ending := _inexact_ending(source)):
+        # A case has one tolerance, which would loosen the check of any other float.
+        results = [*(v for v in results if not is_float(v.element)), ending]
+    return Program(tuple(results))
+
+
+def generate(seed: int) -> Program:
+    """Each of the first seeds has its own kind of step, so that a short run has them all."""
+    if seed >= len(KINDS):
+        return _program(Source(seed))
+    programs = (_program(Source(f"{seed}.{attempt}")) for attempt in itertools.count())
+    return next(p for p in programs if any(step.kind is KINDS[seed] for step in p.steps()))

@@ -1,8 +1,8 @@
 """A tensor program in which each value knows its MLIR and its numpy reference.
 
-Floats hold whole numbers, small enough that nothing ever rounds, or a NaN, an infinity or
-a negative zero. So every valid order of evaluation gives the same bits, and results are
-compared with no tolerance.
+Wherever the compiler may choose the order, floats hold whole numbers, small enough that nothing
+ever rounds, or a NaN, an infinity or a negative zero. So every valid order of evaluation gives
+the same bits. Only the steps that end some programs are judged with a tolerance.
 """
 
 import itertools
@@ -16,6 +16,9 @@ from tests.conformance.elements import epsilon, is_float
 
 # The bound of a float argument.
 SMALL = 3
+
+# Anything finer could be a subnormal f32, which Vulkan may take for zero.
+FINEST_GRAIN = 126
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,24 @@ def tensor_type(shape: Sequence[object], element: str) -> str:
     return f"tensor<{'x'.join([*map(str, shape), element])}>"
 
 
+def span(shape: Sequence[Size]) -> int:
+    """The count without the empty axes, which a later step may sum away."""
+    return math.prod(max(size.extent, 1) for size in shape)
+
+
 def exact_limit(element: str) -> float:
     """Whole numbers up to this are exact."""
     return 2 / epsilon(element) if is_float(element) else math.inf
+
+
+def precision(element: str) -> int:
+    """A float's significant bits."""
+    return int(math.log2(exact_limit(element)))
+
+
+def fractions(grain: int) -> str:
+    """The recipe for multiples of 2^-grain."""
+    return f"whole(-{SMALL} << {grain}, {SMALL} << {grain}) / 2**{grain}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +64,28 @@ class Value:
     name: str
     shape: Shape
     element: str
-    # No finite element of a float is larger.
+    # No finite element of a float is larger, unless it has a grain.
     bound: float
     operands: tuple["Value", ...] = ()
     code: tuple[str, ...] = ()
     reference: str = ""
     recipe: str = ""
+    # Finite elements are multiples of 2^-grain. With any grain, arithmetic on them may round.
+    grain: int = 0
+    # A bound on the relative error of each element.
+    tolerance: float = 0
+    # The value whose op has this one as another result.
+    twin: "Value | None" = None
+    # The function that drew this step.
+    kind: object = None
 
     @property
     def type(self) -> str:
         return tensor_type(self.shape, self.element)
+
+    @property
+    def rounded_reference(self) -> str:
+        return f'cast({self.reference}, "{self.element}")'
 
     @property
     def extents(self) -> tuple[int, ...]:
@@ -71,8 +101,7 @@ class Value:
 
     @property
     def span(self) -> int:
-        """The count without the empty axes, which a later step may sum away."""
-        return math.prod(max(extent, 1) for extent in self.extents)
+        return span(self.shape)
 
 
 @dataclass(frozen=True)
@@ -87,8 +116,9 @@ class Program:
 
         def visit(value: Value) -> None:
             if value not in ordered:
-                for operand in () if value in self.cuts else value.operands:
-                    visit(operand)
+                for operand in () if value in self.cuts else (*value.operands, value.twin):
+                    if operand:
+                        visit(operand)
                 ordered[value] = None
 
         for result in self.results:
@@ -108,7 +138,7 @@ class Program:
             for fewer in itertools.combinations(self.results, len(self.results) - 1):
                 yield Program(fewer, self.cuts)
         for step in reversed(steps):
-            if step not in self.results:
+            if step not in self.results and all(step is not other.twin for other in steps):
                 yield Program(self.results, self.cuts | {step})
 
     def as_case(self, seed: int) -> case.Case:
@@ -133,15 +163,20 @@ class Program:
         parameters = ", ".join(f"%{v.name}: {declared(v)}" for v in arguments)
         results = ", ".join(map(declared, self.results))
         returned = ", ".join(f"%{value.name}" for value in self.results)
+        tolerance = max(value.tolerance for value in self.results)
+        code = [line for step in steps for line in step.code]
+        has_exp = any("math.exp" in line or "tm_tensor.attention" in line for line in code)
         lines = [
             f"// {title}",
             "//",
             *([f"// CASE dynamic: {' '.join(sizes)}"] if sizes else []),
             *(f"// INPUT {v.name}: {v.recipe or _recipe(v)}" for v in arguments),
-            *(f'// LET {v.name}: cast({v.reference}, "{v.element}")' for v in steps),
+            *(f"// LET {v.name}: {v.rounded_reference}" for v in steps),
             *(f"// EXPECT: {value.name}" for value in self.results),
+            *([f"// TOLERANCE: {tolerance}"] if tolerance else []),
+            *(["// NEEDS: libdevice"] if has_exp else []),
             f"func.func @main({parameters}) -> ({results}) {{",
-            *(f"  {line}" for step in steps for line in step.code),
+            *(f"  {line}" for line in code),
             f"  return {returned} : {', '.join(v.type for v in self.results)}",
             "}\n",
         ]
@@ -149,5 +184,7 @@ class Program:
 
 
 def _recipe(value: Value) -> str:
+    if value.grain:
+        return fractions(min(value.grain, precision(value.element)))
     bound = int(min(value.bound, SMALL))
     return f"whole({-bound}, {bound + 1})" if is_float(value.element) else "anything()"

@@ -56,6 +56,10 @@ def suspects(args: argparse.Namespace, seeds: range) -> dict[str, list[int]]:
 def run_singly(args: argparse.Namespace, device: str, seeds: list[int]) -> bool:
     """Says what is wrong with each program that fails, and shrinks the first of them."""
     checker = checkers(args)[device]
+    # What a target refuses may lie in dead code, so neither a result nor an error is certain.
+    seeds = [seed for seed in seeds if not checker.refusal(generate(seed).as_case(seed))]
+    if not seeds:
+        return True
     cases = [generate(seed).as_case(seed) for seed in seeds]
     failed = suite.run_all(device, cases, checker.check, args.jobs, args.keep)
     for each in failed[: args.shrink]:

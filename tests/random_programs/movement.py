@@ -7,7 +7,7 @@ from tests.random_programs.source import Source, require
 from tests.random_programs.step import Operand, Step, listed
 
 
-def _spliced(shape: Shape, start: int, stop: int, sizes: Sequence[Size]) -> Shape:
+def spliced(shape: Shape, start: int, stop: int, sizes: Sequence[Size]) -> Shape:
     return (*shape[:start], *sizes, *shape[stop:])
 
 
@@ -31,7 +31,7 @@ def transpose(source: Source, x: Value) -> Value:
 
 def broadcast(source: Source, x: Value) -> Value:
     axis, size = source.randint(0, x.rank), Size(source.size(x.span).extent)
-    step, shape = source.step(x), _spliced(x.shape, axis, axis, [size])
+    step, shape = source.step(x), spliced(x.shape, axis, axis, [size])
     output = f"{step.output(shape, x.element, ()).name} : {tensor_type(shape, x.element)}"
     op = f"linalg.broadcast ins(%{x.name} : {x.type}) outs({output}) dimensions = [{axis}]"
     reference = f"np.expand_dims({x.name}, {axis}).repeat({size.extent}, {axis})"
@@ -43,7 +43,7 @@ def collapse(source: Source, x: Value) -> Value:
     axis = source.randrange(x.rank - 1)
     outer, inner = x.shape[axis : axis + 2]
     size = Size(outer.extent * inner.extent, outer.is_dynamic or inner.is_dynamic)
-    shape = _spliced(x.shape, axis, axis + 2, [size])
+    shape = spliced(x.shape, axis, axis + 2, [size])
     types = f"{x.type} into {tensor_type(shape, x.element)}"
     op = f"tensor.collapse_shape %{x.name} {_groups(x.rank, axis)} : {types}"
     return source.step(x).finish([op], shape, x.element, _reshaped(x, shape), x.bound)
@@ -63,7 +63,7 @@ def expand(source: Source, x: Value) -> Value:
         quotient = step.emit(f"arith.divui {sizes[axis]}, {divisor} : index")
     direction = source.choice([1, -1])
     sizes[axis : axis + 1] = [quotient, str(factor)][::direction]
-    shape = _spliced(x.shape, axis, axis + 1, [rest, factor][::direction])
+    shape = spliced(x.shape, axis, axis + 1, [rest, factor][::direction])
     op = (
         f"tensor.expand_shape %{x.name} {_groups(x.rank + 1, axis)} output_shape "
         f"[{listed(sizes)}] : {x.type} into {tensor_type(shape, x.element)}"
@@ -134,9 +134,9 @@ def concat(source: Source, x: Value) -> Value:
     axis = source.randrange(x.rank)
     own = x.shape[axis]
     other = own if source.chance(0.5) else source.size(x.span // max(own.extent, 1))
-    y = source.like(_spliced(x.shape, axis, axis + 1, [other]), x.element)
+    y = source.like(spliced(x.shape, axis, axis + 1, [other]), x.element)
     size = Size(own.extent + other.extent, own.is_dynamic or other.is_dynamic)
-    shape = _spliced(x.shape, axis, axis + 1, [size])
+    shape = spliced(x.shape, axis, axis + 1, [size])
     x, y = source.sample([x, y], 2)
     types = f"({x.type}, {y.type}) -> {tensor_type(shape, x.element)}"
     op = f"tensor.concat dim({axis}) %{x.name}, %{y.name} : {types}"
@@ -151,7 +151,7 @@ def gather(source: Source, x: Value) -> Value:
     size = source.size(x.span // x.extents[axis])
     element = source.choice(["i32", "i64"])
     ids = source.argument([size], element, f"whole(0, {x.extents[axis]})")
-    step, shape = source.step(x, ids), _spliced(x.shape, axis, axis + 1, [size])
+    step, shape = source.step(x, ids), spliced(x.shape, axis, axis + 1, [size])
     body = [f"%i{i} = linalg.index {i} : index" for i in range(x.rank)]
     body[axis] = f"%i{axis} = arith.index_cast %a : {element} to index"
     position = listed(f"%i{i}" for i in range(x.rank))
@@ -189,7 +189,7 @@ def tail(source: Source, x: Value) -> Value:
         offsets[axis], sizes[axis], size = rest, str(fixed), Size(fixed)
     else:
         offsets[axis], sizes[axis], size = str(fixed), rest, Size(x.extents[axis] - fixed, True)
-    shape = _spliced(x.shape, axis, axis + 1, [size])
+    shape = spliced(x.shape, axis, axis + 1, [size])
     box = f"[{listed(offsets)}] [{listed(sizes)}] {[1] * x.rank}"
     op = f"tensor.extract_slice %{x.name}{box} : {x.type} to {tensor_type(shape, x.element)}"
     reference = f"{x.name}.take(range(-{size.extent}, 0), {axis})"

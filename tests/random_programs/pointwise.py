@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tests.conformance.elements import is_float
-from tests.random_programs.graph import SMALL, Value, exact_limit
+from tests.random_programs.graph import FINEST_GRAIN, SMALL, Value, exact_limit
 from tests.random_programs.source import Source, require
 from tests.random_programs.step import Operand, listed
 
@@ -52,26 +52,29 @@ def over(value: Value, axes: Sequence[int], loops: int) -> str:
     return f"{value.name}.transpose({order})[{index or '...'}]"
 
 
-def _mapped(
+def mapped(
     source: Source,
     x: Value,
     element: str,
     body: list[str],
     reference: str,
     bound: float,
+    grain: int | None = None,
 ) -> Value:
     step, axes = source.step(x), range(x.rank)
     output = step.output(x.shape, element, axes)
     op = step.generic(x.rank, [Operand.of(x, axes)], [output], body)
-    return step.finish(op, x.shape, element, reference, bound)
+    return step.finish(op, x.shape, element, reference, bound, grain=grain)
 
 
 def clamped(source: Source, x: Value, bound: float = SMALL) -> Value:
-    """`x`, with its floats brought within `bound` if they may be beyond it."""
-    if not is_float(x.element) or x.bound <= bound:
+    """`x`, with its floats made whole numbers within `bound` if they may not be."""
+    if not is_float(x.element) or (x.bound <= bound and not x.grain):
         return x
     require(bound >= 1)
     bound = int(min(bound, SMALL))
+    if x.grain:
+        return _last_bits(source, x, bound)
     body = [
         f"%low = arith.constant -{bound}.0 : {x.element}",
         f"%high = arith.constant {bound}.0 : {x.element}",
@@ -80,7 +83,26 @@ def clamped(source: Source, x: Value, bound: float = SMALL) -> Value:
         "%1",
     ]
     reference = f"np.clip({x.name}, -{bound}, {bound})"
-    return _mapped(source, x, x.element, body, reference, bound)
+    return mapped(source, x, x.element, body, reference, bound)
+
+
+def _last_bits(source: Source, x: Value, mask: int) -> Value:
+    """Unlike a rounding to whole numbers, this shows an error in the last place."""
+    integer = f"i{x.element.lstrip('bf')}"
+    body = [
+        f"%mask = arith.constant {mask} : {integer}",
+        f"%0 = arith.bitcast %a : {x.element} to {integer}",
+        f"%1 = arith.andi %0, %mask : {integer}",
+        f"%2 = arith.sitofp %1 : {integer} to {x.element}",
+        f"%3 = arith.cmpf uno, %a, %a : {x.element}",
+        f"%4 = arith.select %3, %a, %2 : {x.element}",
+        "%4",
+    ]
+    stored = "np.float32" if x.element == "bf16" else f"np.float{integer[1:]}"
+    bits = f"{x.name}.astype({stored}).view(np.int{stored[-2:]})"
+    bits += " >> 16" * (x.element == "bf16")
+    reference = f"np.where(np.isnan({x.name}), nan, {bits} & {mask})"
+    return mapped(source, x, x.element, body, reference, mask, grain=0)
 
 
 def unary(source: Source, x: Value) -> Value:
@@ -90,7 +112,7 @@ def unary(source: Source, x: Value) -> Value:
     body = [f"%k = arith.constant {k} : {x.element}"] if "%k" in op else []
     body += [f"%0 = {op} : {x.element}", "%0"]
     reference = ops[op].format(x=x.name, k=k, element=x.element)
-    return _mapped(source, x, x.element, body, reference, x.bound)
+    return mapped(source, x, x.element, body, reference, x.bound)
 
 
 def binary(source: Source, x: Value) -> Value:
@@ -107,7 +129,10 @@ def combined(
     ops = _FLOAT_OPS if is_float(element) else ops
     name = source.choice(list(ops))
     room = exact_limit(element) ** 0.5 if name == "mulf" else exact_limit(element) / 2
-    x, y = clamped(source, x, room), clamped(source, y, room)
+    grain = x.grain + y.grain if name == "mulf" else max(x.grain, y.grain)
+    require(grain <= FINEST_GRAIN)
+    if not grain:
+        x, y = clamped(source, x, room), clamped(source, y, room)
     bound = x.bound * y.bound if name == "mulf" else x.bound + y.bound
 
     step, order = source.step(x, y), list(order)
@@ -116,7 +141,7 @@ def combined(
     body = [f"%0 = arith.{name} %a, %b : {element}", "%0"]
     op = step.generic(x.rank, inputs, [step.output(shape, element, order)], body)
     result = ops[name].format(x.name, over(y, axes, x.rank))
-    return step.finish(op, shape, element, f"np.transpose({result}, {order})", bound)
+    return step.finish(op, shape, element, f"np.transpose({result}, {order})", bound, grain=grain)
 
 
 def select(source: Source, x: Value) -> Value:
@@ -145,7 +170,7 @@ def triangle(source: Source, x: Value) -> Value:
     ]
     position = f"np.indices({x.extents})"
     reference = f"np.where({position}[{i}] <= {position}[{j}], {x.name}, 0)"
-    return _mapped(source, x, x.element, body, reference, x.bound)
+    return mapped(source, x, x.element, body, reference, x.bound)
 
 
 def convert(source: Source, x: Value) -> Value:
@@ -155,7 +180,7 @@ def convert(source: Source, x: Value) -> Value:
     body, operand, reference, bound = [], "%a", x.name, float(SMALL)
     if is_float(old) and is_float(new):
         require(old_bits != new_bits)
-        x = clamped(source, x, exact_limit(new))
+        x = x if x.grain else clamped(source, x, exact_limit(new))
         reference, bound = x.name, x.bound
         cast = "extf" if new_bits > old_bits else "truncf"
     elif is_float(old):
@@ -177,4 +202,4 @@ def convert(source: Source, x: Value) -> Value:
     if old != new:
         body.append(f"%1 = arith.{cast} {operand} : {old} to {new}")
         operand = "%1"
-    return _mapped(source, x, new, [*body, operand], reference, bound)
+    return mapped(source, x, new, [*body, operand], reference, bound)

@@ -34,7 +34,8 @@ def _combiner(source: Source, x: Value, terms: int) -> tuple[Value, str, str, fl
     combiners = _FLOAT_COMBINERS if is_float(x.element) else combiners
     name = source.choice(list(combiners))
     terms = max(terms, 1) if name == "addf" else 1
-    x = clamped(source, x, (exact_limit(x.element) - SMALL) / terms)
+    if name == "addf" or not x.grain:
+        x = clamped(source, x, (exact_limit(x.element) - SMALL) / terms)
     return x, name, combiners[name], x.bound * terms + SMALL
 
 
@@ -94,7 +95,7 @@ def argmax(source: Source, x: Value) -> Value:
     ]
     op = step.generic(x.rank, [Operand.of(x, range(x.rank))], outputs, body)
     reference = f"np.fmax({x.name}, -inf).argmax({axis})"
-    return step.finish(op, shape, "i32", reference, unused_results=1)
+    return step.finish(op, shape, "i32", reference, other_results=1)
 
 
 def pool(source: Source, x: Value) -> Value:

@@ -50,7 +50,7 @@ class Library:
         self, entry: str, arguments: Sequence[tuple[Type, Array]], results: Sequence[Type]
     ) -> list[Array]:
         """The results as they are stored, which must have exactly these types."""
-        stored = [type_.encode(values) for type_, values in arguments]
+        stored = [np.asarray(type_.encode(values), order="C") for type_, values in arguments]
         arrays = (_Array * len(stored))()
         for i, ((type_, _), data) in enumerate(zip(arguments, stored, strict=True)):
             shape = (c_int64 * data.ndim)(*data.shape)

@@ -37,7 +37,10 @@ class Trial:
         except Failure:
             return False
         compared = zip(results, self.expected, self.results, strict=True)
-        return not any(mismatch(t.decode(got), want, t.element, 0) for got, want, t in compared)
+        tolerance = self.case.tolerance
+        return not any(
+            mismatch(t.decode(got), want, t.element, tolerance) for got, want, t in compared
+        )
 
 
 def passing(trials: dict[int, Trial], checker: Checker, runtime: Path) -> Iterator[int]:

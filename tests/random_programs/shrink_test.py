@@ -17,7 +17,7 @@ def test_a_failure_shrinks_to_its_cause():
     for seed in seeds:
         program = shrink(seed, FailsOnPadding())
         [step] = program.steps()
-        assert step.reference.startswith("np.pad")
+        assert "tensor.pad" in "".join(step.code)
         case = program.as_case(seed)
         [result] = case.expected(case.inputs())
         assert result.shape == step.extents

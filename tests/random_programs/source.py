@@ -1,12 +1,13 @@
 """The random choices, and the values made so far."""
 
+import dataclasses
 import itertools
 import random
 from collections.abc import Sequence
 
 from tests.conformance.elements import is_float
 from tests.random_programs.graph import SMALL, Shape, Size, Value
-from tests.random_programs.step import Step
+from tests.random_programs.step import Operand, Step
 
 ELEMENTS = ["f32"] * 6 + ["i32"] * 2 + ["f16", "bf16", "f64", "i1", "i8", "i16", "i64"]
 MOST_ELEMENTS = 60_000
@@ -15,6 +16,8 @@ _SMALL = [1, 1, 2, 3, 4, 5, 7, 8, 12, 13, 16]
 _EDGES = [17, 31, 32, 33, 63, 64, 65, 96, 127, 128, 129, 255, 256, 257]
 _ALIGNED = [8, 16, 24, 32, 40, 48, 64, 72, 80, 128, 136, 144, 264]
 _LONG = [512, 1023, 1024, 1025, 2053, 4096, 10007, 40009]
+# Around where sorts merge tiles, and scans split rows.
+_LONGEST = [513, 2048, 2049, 4099, 6151, 16384, 16385, 20011, 40009]
 
 
 class DoesNotApply(Exception):
@@ -27,15 +30,18 @@ def require(condition: object) -> None:
 
 
 class Source(random.Random):
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int | str) -> None:
         super().__init__(seed)
         self.values: list[Value] = []
         self._names = (f"v{i}" for i in itertools.count())
-        self.dynamic_share = self.choice([0, 0, 0.3, 1])
+        self.dynamic_share = self.choice([0, 0, 0, 0.3, 0.3, 1])
         self.has_special_values = self.chance(0.3)
         self.has_empty_sizes = self.chance(0.08)
         # Matrix units take narrow factors, and their fastest paths aligned sizes.
         self.aims_at_matrix_units = self.chance(0.15)
+        self.aims_at_long_rows = not self.aims_at_matrix_units and self.chance(0.08)
+        # The function that is drawing a step.
+        self.kind: object = None
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -54,9 +60,16 @@ class Source(random.Random):
         group = self.choice([_SMALL, _SMALL, _EDGES, _EDGES, _LONG])
         if self.aims_at_matrix_units and self.chance(0.7):
             group = _ALIGNED
+        if self.aims_at_long_rows and others * _LONGEST[0] <= most:
+            group = _LONGEST
         fitting = [n for n in group if n * others <= most]
         extent = self.choice(fitting) if fitting else self.randint(1, 3)
         return Size(extent, self.chance(self.dynamic_share))
+
+    def axis(self, x: Value) -> int:
+        """Often the longest."""
+        require(x.rank)
+        return x.extents.index(max(x.extents)) if self.chance(0.5) else self.randrange(x.rank)
 
     def element(self) -> str:
         return self.choice(["f16", "bf16", "i8"] if self.aims_at_matrix_units else ELEMENTS)
@@ -98,4 +111,21 @@ class Source(random.Random):
         return self.argument([loops[axis] for axis in axes], element), axes
 
     def step(self, *operands: Value) -> Step:
-        return Step(next(self._names), *operands)
+        return Step(next(self._names), self.kind, *operands)
+
+    def either(
+        self,
+        last: Value,
+        other: Operand,
+        reference: str,
+        bound: float,
+        grain: int | None = None,
+        share: float = 0.5,
+    ) -> Value:
+        """`last`, or in `share` of cases another tensor that its step defines. Both may be kept."""
+        first = self.step(*last.operands).finish_as(other, reference, bound, grain)
+        first = dataclasses.replace(first, twin=last)
+        chosen, spare = (first, last) if self.chance(share) else (last, first)
+        if self.chance(0.5):
+            self.values.append(spare)
+        return chosen
