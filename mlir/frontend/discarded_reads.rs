@@ -12,7 +12,11 @@ pub(crate) fn defer(top: Operation<'_>) {
     let ops = top.walk();
     let reads = ops.iter().filter(|op| op.is("tensor.extract"));
     let blocks: HashSet<_> = reads
-        .flat_map(|read| read.ancestors().chain([*read]))
+        .flat_map(|read| {
+            read.ancestors()
+                .take_while(|outer| outer.dialect() == "scf")
+                .chain([*read])
+        })
         .filter_map(Operation::block)
         .collect();
     // A tensor that stands for a buffer may not last until the select.

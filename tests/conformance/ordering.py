@@ -25,6 +25,10 @@ def running(start: Any, x: Array, axis: int, combine: Combine, is_monoid: bool) 
     return np.moveaxis(rows, 0, axis)
 
 
+def scanned(combine: Combine, x: Array, axis: int) -> Array:
+    return running(None, x, axis, combine, is_monoid=False)
+
+
 def offsets(x: Array, starts: Array, axes: Sequence[int], window: Sequence[int]) -> Array:
     """Where the elements of windows lie in `x.ravel()`. Each row of `starts` runs along `axes`."""
     corners = np.zeros((x.ndim, starts.size // len(axes), 1), np.int64)
@@ -43,10 +47,24 @@ def updated(x: Array, places: Array, updates: Array, combine: Combine) -> Array:
     return result.reshape(x.shape)
 
 
+def scattered(
+    x: Array, starts: Array, updates: Array, combine: Combine = lambda _, update: update
+) -> Array:
+    """The same, for updates that each fill the rest of the axes at their row of `starts`."""
+    depth = starts.shape[1]
+    window = (1,) * depth + x.shape[depth:]
+    return updated(x, offsets(x, starts, range(depth), window), updates, combine)
+
+
 def sorted_by(x: Array, axis: int, *keys: tuple[Array, int]) -> Array:
     """Stable, with NaN the greatest. Each key comes with 1 to ascend, or -1 to descend."""
     ranks = [sign * np.searchsorted(np.unique(key), key) for key, sign in keys]
     return np.take_along_axis(x, np.lexsort(ranks[::-1], axis), axis)
+
+
+def ranking(x: Array, axis: int, descending: bool = False) -> Array:
+    """Where each element of the sorted `x` comes from."""
+    return sorted_by(np.indices(x.shape)[axis], axis, (x, -1 if descending else 1))
 
 
 def selected(
@@ -64,4 +82,5 @@ def selected(
     return values, indices
 
 
-REFERENCE = {f.__name__: f for f in (offsets, running, selected, sorted_by, updated)}
+_FUNCTIONS = (offsets, ranking, running, scanned, scattered, selected, sorted_by, updated)
+REFERENCE = {function.__name__: function for function in _FUNCTIONS}

@@ -1,9 +1,8 @@
 """What the expressions in a case's directives may call, besides numpy as `np`."""
 
 import functools
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -65,30 +64,6 @@ def placed(destination: Array, where: Any, source: Array) -> Array:
     return result
 
 
-def scanned(step: Callable[[Array, Array], Array], x: Array, axis: int) -> Array:
-    """Each result so far along `axis`, which must not be empty."""
-    results = list(itertools.accumulate(np.moveaxis(x, axis, 0), step))
-    return np.stack(results, axis)
-
-
-def scattered(
-    destination: Array,
-    positions: Array,
-    updates: Array,
-    step: Callable[[Array, Array], Array] = lambda _, update: update,
-) -> Array:
-    """A copy of `destination` after each update in turn, at its row of `positions`."""
-    result = destination.copy()
-    for position, update in zip(map(tuple, positions), updates, strict=True):
-        result[position] = step(result[position], update)
-    return result
-
-
-def ranking(x: Array, axis: int, descending: bool = False) -> Any:
-    """The order of a stable sort in which NaN is the greatest."""
-    return np.lexsort((-x, ~np.isnan(x)) if descending else (x,), axis)
-
-
 REFERENCE: dict[str, Any] = {
     "np": np,
     "inf": math.inf,
@@ -106,9 +81,6 @@ REFERENCE: dict[str, Any] = {
             maximum,
             minimum,
             placed,
-            ranking,
-            scanned,
-            scattered,
             softmax,
             unsigned,
             windows,

@@ -33,7 +33,9 @@ impl Index {
             return (whole + quotient, remainder * parts.unit + parts.fine);
         }
         let quotient = match rest.as_atom().map(|atom| &atom.kind) {
-            Some(AtomKind::Quotient(dividend, first)) => dividend / (first * &divisor),
+            Some(AtomKind::Quotient(dividend, first)) if may_multiply(first, &divisor) => {
+                dividend / (first * &divisor)
+            }
             _ => Self::atom(AtomKind::Quotient(rest.clone(), divisor.clone())),
         };
         (
@@ -152,6 +154,12 @@ impl Term {
             coefficient: self.coefficient.div_euclid(divisor.coefficient),
         })
     }
+}
+
+/// Whether two divisors can be one. Dynamic sizes that divide a position are those of one tensor.
+fn may_multiply(a: &Index, b: &Index) -> bool {
+    let scale = a.common_factor().checked_mul(b.common_factor());
+    a.range().times(b.range()).fits(Scalar::I64) || scale.is_some_and(|scale| scale < 1 << 30)
 }
 
 fn gcd(a: u64, b: u64) -> u64 {

@@ -3,7 +3,7 @@
 //! Only a program's import may do so. A kernel computes indices in as few bits as its group
 //! needs, and an emitter's own arithmetic, on addresses for one, needs more.
 
-use super::{Expr, Index, Known, Opcode, Scalar, bounds::Range};
+use super::{Atom, AtomKind, Expr, Index, Known, Opcode, Scalar, bounds::Range};
 
 /// Keeps a product of sums from growing without bound.
 const MOST_TERMS: usize = 16;
@@ -22,7 +22,14 @@ impl Expr {
         };
         let (a, b) = (a.as_index()?, b.as_index()?);
         let fits = |range: Range| range.fits(Scalar::I64);
-        let divides = b.is_uniform() && b.is_never_negative() && !b.is(0);
+        // A quotient of a quotient is one, by the product of their divisors.
+        let merges = |atom: &Atom| match &atom.kind {
+            AtomKind::Quotient(_, first) => fits(first.range().times(b.range())),
+            _ => true,
+        };
+        // Division moves multiples of the divisor about, which takes room.
+        let has_room = fits(a.range().plus(b.range())) && fits(a.range().plus(b.range().negated()));
+        let divides = has_room && b.is_uniform() && b.is_never_negative() && !b.is(0) && a.atoms().all(merges);
         let agrees_with_floor = divides && a.is_never_negative();
         let index = match opcode {
             AddI if fits(a.range().plus(b.range())) => a.expanded() + b.expanded(),
@@ -31,7 +38,7 @@ impl Expr {
             FloorDivSI if divides => a.factored() / b.as_size(),
             DivSI | DivUI if agrees_with_floor => a.factored() / b.as_size(),
             RemSI | RemUI if agrees_with_floor => a.factored() % b.as_size(),
-            CeilDivSI | CeilDivUI if agrees_with_floor && fits(a.range().plus(b.range())) => {
+            CeilDivSI | CeilDivUI if agrees_with_floor => {
                 (a.expanded() + &b - 1) / b.as_size()
             }
             MaxSI | MinSI if self.is_uniform() => self.as_atom(),

@@ -3,7 +3,7 @@
 use drykiln_ir::{Attribute, Type, Value};
 
 use super::{Code, Emitted, Key};
-use crate::algebra::{Atom, AtomKind, Expr, Index, Opcode};
+use crate::algebra::{Atom, AtomKind, Expr, Index, Opcode, Scalar};
 
 impl<'c> Code<'_, 'c> {
     /// The index in MLIR's `index` type.
@@ -114,7 +114,11 @@ impl<'c> Code<'_, 'c> {
 
     /// Never zero, since a division may be hoisted out of a loop that has no rounds.
     fn divisor(&mut self, divisor: &Index) -> Emitted<'c> {
-        let emitted = self.index(divisor);
+        // A product of divisors may pass 32 bits though the dividend does not.
+        let emitted = match self.width.ty == Scalar::I32 && divisor.as_atom().is_none() {
+            true => self.index(&divisor.min(i64::from(i32::MAX))),
+            false => self.index(divisor),
+        };
         if Index::from(0).is_always_below(divisor) {
             return emitted;
         }
