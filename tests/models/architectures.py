@@ -1,0 +1,309 @@
+"""The models, each as a function of tensors alone. It runs in the PyTorch environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch._decomp import get_decompositions
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from tests.models.exported import Attention
+from tests.models.variants import Variant
+
+Tensors = tuple[Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Size:
+    batch: int
+    tokens: int
+
+
+# Lengths are primes and head counts are multiples of 3, so only scores have the size of scores.
+EXPORTED, OTHER = Size(2, 37), Size(5, 19)
+
+
+@dataclass(frozen=True)
+class Model:
+    inner: nn.Module
+    function: Callable[..., Any]
+    draw: Callable[[Size], Tensors]
+    dynamic_axes: tuple[tuple[int, ...], ...] = ()  # of each input
+    attention: Callable[[Size], Attention | None] = lambda _: None
+
+
+_SMALL = {"num_hidden_layers": 2, "hidden_size": 48, "num_attention_heads": 3}
+_VOCABULARY = 101
+
+
+def _randomised(inner: nn.Module) -> nn.Module:
+    """Initial biases of 0, scales of 1 and nearly uniform attention would hide faults."""
+    for tensor in inner.state_dict().values():
+        if tensor.is_floating_point() and tensor.ndim == 1:
+            tensor += 0.4 * torch.rand_like(tensor) - 0.2
+        elif tensor.is_floating_point() and tensor.ndim == 2:
+            tensor.normal_(std=0.15)
+    return inner.eval()
+
+
+def _transformer(variant: Variant, auto: Any, kind: str, **fields: Any) -> nn.Module:
+    options = {"attn_implementation": variant.attention}
+    if variant.is_pretrained:
+        name = {"bert": "sentence-transformers/all-MiniLM-L6-v2", "gpt2": "distilbert/distilgpt2"}
+        return auto.from_pretrained(name[kind], dtype=torch.float32, **options).eval()
+    config = transformers.AutoConfig.for_model(kind, **fields)
+    return _randomised(auto.from_config(config, **options))
+
+
+def _ids(inner: nn.Module, size: Size) -> Tensor:
+    return torch.randint(inner.config.vocab_size, (size.batch, size.tokens))
+
+
+def _fused(inner: nn.Module, tokens: int | None = None) -> Callable[[Size], Attention]:
+    layers, heads = inner.config.num_hidden_layers, inner.config.num_attention_heads
+    return lambda size: Attention(layers, heads * (tokens or size.tokens) ** 2)
+
+
+def bert(variant: Variant) -> Model:
+    fields = {"vocab_size": _VOCABULARY, "intermediate_size": 80, "max_position_embeddings": 64}
+    inner = _transformer(variant, transformers.AutoModel, "bert", **_SMALL, **fields)
+
+    def draw(size: Size) -> Tensors:
+        lengths = size.tokens - 3 * torch.arange(size.batch)
+        return _ids(inner, size), (torch.arange(size.tokens) < lengths[:, None]).long()
+
+    def encode(ids: Tensor, mask: Tensor) -> Tensor:
+        return inner(input_ids=ids, attention_mask=mask).last_hidden_state
+
+    return Model(inner, encode, draw, ((0, 1), (0, 1)), _fused(inner))
+
+
+def gpt2(variant: Variant) -> Model:
+    fields = {"vocab_size": _VOCABULARY, "n_positions": 64, "bos_token_id": 0, "eos_token_id": 0}
+    inner = _transformer(variant, transformers.AutoModelForCausalLM, "gpt2", **_SMALL, **fields)
+    return Model(
+        inner,
+        lambda ids: inner(input_ids=ids, use_cache=False).logits,
+        lambda size: (_ids(inner, size),),
+        ((0, 1),),
+        _fused(inner),
+    )
+
+
+def _llama(variant: Variant, layers: int = 2) -> nn.Module:
+    return _transformer(
+        variant,
+        transformers.AutoModelForCausalLM,
+        "llama",
+        num_hidden_layers=layers,
+        hidden_size=96,
+        num_attention_heads=6,
+        num_key_value_heads=2,
+        intermediate_size=112,
+        vocab_size=_VOCABULARY,
+    )
+
+
+def _logits_and_cache(output: Any) -> Tensors:
+    layers = output.cache.layers
+    return output.logits, *(tensor for layer in layers for tensor in (layer.keys, layer.values))
+
+
+def _token_and_cache(inner: nn.Module, size: Size) -> Tensors:
+    _, *cache = _logits_and_cache(inner(input_ids=_ids(inner, size), use_cache=True))
+    return _ids(inner, Size(size.batch, 1)), *(tensor.contiguous() for tensor in cache)
+
+
+def llama_prefill(variant: Variant) -> Model:
+    """Tokens -> the last token's logits, and each layer's keys and values."""
+    inner = _llama(variant)
+    return Model(
+        inner,
+        lambda ids: _logits_and_cache(inner(input_ids=ids, use_cache=True, logits_to_keep=1)),
+        lambda size: (_ids(inner, Size(1, size.tokens)),),
+        ((1,),),
+        _fused(inner),
+    )
+
+
+def llama_decode(variant: Variant) -> Model:
+    """One token and a cache -> logits, and the cache one longer."""
+    inner = _llama(variant)
+
+    def step(token: Tensor, *past: Tensor) -> Tensors:
+        cache = transformers.DynamicCache()
+        for layer in range(len(past) // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        return _logits_and_cache(inner(input_ids=token, cache=cache, use_cache=True))
+
+    axes = ((), *[(2,)] * 2 * inner.config.num_hidden_layers)
+    return Model(inner, step, lambda size: _token_and_cache(inner, Size(1, size.tokens)), axes)
+
+
+@dataclass
+class _StaticCache:
+    past: list[Tensor]
+    position: Tensor
+
+    def update(self, keys: Tensor, values: Tensor, layer: int, *_: Any, **__: Any) -> Tensors:
+        for index, new in enumerate((keys, values), 2 * layer):
+            self.past[index] = self.past[index].index_copy(2, self.position, new)
+        return self.past[2 * layer], self.past[2 * layer + 1]
+
+
+def llama_static_decode(variant: Variant) -> Model:
+    """A position, a token and a cache of fixed size -> logits, and the cache with that row new."""
+    inner = _llama(variant)
+
+    def step(position: Tensor, token: Tensor, *past: Tensor) -> Tensors:
+        cache = _StaticCache(list(past), position)
+        # Eager attention adds its mask, so this one is no boolean.
+        mask = torch.where(torch.arange(past[0].shape[2]) <= position, 0.0, -torch.inf)
+        hidden = inner.model.embed_tokens(token)
+        rotation = inner.model.rotary_emb(hidden, position.view(1, 1))
+        for layer in inner.model.layers:
+            hidden = layer(
+                hidden,
+                attention_mask=mask.view(1, 1, 1, -1),
+                position_embeddings=rotation,
+                cache=cache,
+            )
+        return inner.lm_head(inner.model.norm(hidden)), *cache.past
+
+    # The rows past the position are not zero, so the mask matters.
+    def draw(size: Size) -> Tensors:
+        return torch.tensor([size.tokens // 2]), *_token_and_cache(inner, Size(1, size.tokens))
+
+    return Model(inner, step, draw)
+
+
+def vit(variant: Variant) -> Model:
+    auto = transformers.AutoModelForImageClassification
+    fields = {"intermediate_size": 80, "image_size": 24, "patch_size": 4, "num_labels": 11}
+    inner = _transformer(variant, auto, "vit", **_SMALL, **fields)
+    return Model(
+        inner,
+        lambda image: inner(image).logits,
+        lambda size: (torch.randn(size.batch, 3, 24, 24),),
+        ((0,),),
+        _fused(inner, tokens=6 * 6 + 1),
+    )
+
+
+def whisper_encoder(variant: Variant) -> Model:
+    tokens, bins = 37, 10
+    inner = _transformer(
+        variant,
+        transformers.AutoModel,
+        "whisper",
+        **_SMALL,
+        encoder_ffn_dim=80,
+        decoder_layers=0,
+        max_source_positions=tokens,
+        num_mel_bins=bins,
+    ).encoder
+    return Model(
+        inner,
+        lambda spectrum: inner(spectrum).last_hidden_state,
+        lambda size: (torch.randn(size.batch, bins, 2 * tokens),),
+        ((0,),),
+        _fused(inner, tokens),
+    )
+
+
+def resnet(variant: Variant) -> Model:
+    """ResNet-18 with few channels."""
+    inner = _transformer(
+        variant,
+        transformers.AutoModelForImageClassification,
+        "resnet",
+        layer_type="basic",
+        depths=[2, 2, 2, 2],
+        embedding_size=8,
+        hidden_sizes=[8, 12, 16, 20],
+        num_labels=11,
+    )
+    return Model(
+        inner,
+        lambda image: inner(image).logits,
+        lambda size: (torch.randn(size.batch, 3, 45, 37),),
+        ((0,),),
+    )
+
+
+def ranking(_: Variant) -> Model:
+    """The ops around a language model's sampling, which torch-mlir leaves outside linalg."""
+
+    def rank(logits: Tensor, groups: Tensor) -> Tensors:
+        shares = logits.softmax(-1)
+        ordered, order = logits.sort(descending=True)
+        return (
+            *logits.topk(7),
+            order,
+            ordered.softmax(-1).cumsum(-1),
+            *logits.kthvalue(5),
+            shares.new_zeros(len(shares), 13).scatter_add(1, groups, shares),
+        )
+
+    shape = 3, 211
+    return Model(nn.Module(), rank, lambda _: (torch.randn(shape), torch.randint(13, shape)))
+
+
+def _training_step(inner: nn.Module, loss: Callable[..., Tensor], *batch: Tensor) -> Model:
+    """A batch and the weights -> the loss, the gradients, and the weights after a step of SGD."""
+    parameters = {name: weight.detach() for name, weight in inner.named_parameters()}
+
+    def step(*tensors: Tensor) -> Tensors:
+        weights = [tensor.detach().requires_grad_() for tensor in tensors[len(batch) :]]
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            named = dict(zip(parameters, weights, strict=True))
+            return torch.func.functional_call(inner, named, arguments, keywords)
+
+        with torch.enable_grad():
+            value = loss(call, *tensors[: len(batch)])
+            gradients = torch.autograd.grad(value, weights)
+        stepped = (w.detach() - 0.1 * g for w, g in zip(weights, gradients, strict=True))
+        return value.detach(), *gradients, *stepped
+
+    inputs = (*batch, *parameters.values())
+    table = get_decompositions([torch.ops.aten.silu_backward])
+    graph = make_fx(step, decomposition_table=table)(*inputs)
+    return Model(graph, graph, lambda _: inputs)
+
+
+def _classification_loss(call: Callable[..., Tensor], x: Tensor, labels: Tensor) -> Tensor:
+    return nn.functional.cross_entropy(call(x), labels)
+
+
+def train_mlp(_: Variant) -> Model:
+    inner = nn.Sequential(nn.Linear(53, 71), nn.LayerNorm(71), nn.GELU(), nn.Linear(71, 11))
+    batch = torch.randn(29, 53), torch.randint(11, (29,))
+    return _training_step(_randomised(inner), _classification_loss, *batch)
+
+
+def train_cnn(_: Variant) -> Model:
+    inner = nn.Sequential(
+        nn.Conv2d(3, 5, 3, padding=1),
+        nn.ReLU(),
+        nn.Conv2d(5, 7, 3, stride=2, padding=1),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Linear(7 * 7 * 7, 11),
+    )
+    batch = torch.randn(3, 3, 14, 14), torch.randint(11, (3,))
+    return _training_step(_randomised(inner), _classification_loss, *batch)
+
+
+def train_llama(variant: Variant) -> Model:
+    inner, size = _llama(variant, layers=1), Size(2, 19)
+
+    def loss(call: Callable[..., Any], ids: Tensor, labels: Tensor) -> Tensor:
+        mask = torch.full((1, 1, size.tokens, size.tokens), -1e9).triu(1)
+        logits = call(input_ids=ids, attention_mask=mask, use_cache=False).logits
+        return nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+
+    return _training_step(inner, loss, _ids(inner, size), _ids(inner, size))
