@@ -25,13 +25,19 @@ def parse() -> tuple[argparse.Namespace, list[str]]:
     lists.add_argument("--pretrained", action="store_true", help="two from Hugging Face")
     add("--list", action="store_true", help="only print the names")
     add("--drykiln", type=path, default=bundled.program("drykiln"), help="the compiler")
-    add("--device", action="append", choices=DEVICES, help="default: sim, hopper and vulkan")
+    add(
+        "--device",
+        action="append",
+        choices=DEVICES,
+        help="default: sim, hopper, and vulkan unless --pretrained",
+    )
     add("--chip", help="the target of sim and cuda, in place of sm_80")
     add("--jobs", type=int, default=suite.CORES)
     add("--keep", type=path, metavar="DIR", help="keep sources, inputs and outputs")
     parser.set_defaults(driver=None, spirv_val=None, seed=0)
     args = parser.parse_intermixed_args()
-    args.device = args.device or ["sim", "hopper", "vulkan"]
+    # distilgpt2's embedding is larger than a buffer of lavapipe's may be.
+    args.device = args.device or ["sim", "hopper", *([] if args.pretrained else ["vulkan"])]
 
     chosen = variants.PRETRAINED if args.pretrained else variants.RANDOM
     names = [variant.name for variant in (variants.QUICK if args.quick else chosen)]
