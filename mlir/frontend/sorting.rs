@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use drykiln_ir::{Attribute, Block, Builder, Operation, Result, Type, Value};
-use drykiln_ops::{Build, DYNAMIC, FloatPredicate, Is, captures};
+use drykiln_ops::{Build, FloatPredicate, Is, captures};
 
 use crate::{
     core_ops::{Operands, axis, body, malformed},
-    tensors::{Size, Tensors, dynamic, rank, tensor_type},
+    tensors::{Tensors, rank},
 };
 
 /// Makes NaN the greatest float, as PyTorch and numpy do, wherever a comparator sets one side
@@ -126,7 +126,10 @@ pub(crate) fn lower_top_k(op: Operation<'_>) -> Result<()> {
         .results(joined.map(Value::ty))
         .build();
     let results = sorted.results().into_iter().zip([best, best_indices]);
-    let results = results.map(|(all, like)| builder.cast(front(builder, all, &kept), like.ty()));
+    let results = results.map(|(all, like)| {
+        let first = builder.generate(&kept, |inside, at| inside.extract(all, at));
+        builder.cast(first, like.ty())
+    });
     op.replace_with(&results.collect::<Vec<_>>());
     Ok(())
 }
@@ -140,28 +143,5 @@ fn concatenate<'c>(builder: Builder<'c>, pair: [Value<'c>; 2], axis: usize) -> V
     let concat = concat.attribute("dim", Attribute::i64(builder.context(), axis as i64));
     concat
         .result(Type::tensor(&shape, pair[0].ty().element()))
-        .value()
-}
-
-/// The corner of `tensor` that has this shape.
-fn front<'c>(builder: Builder<'c>, tensor: Value<'c>, shape: &[Size<'c>]) -> Value<'c> {
-    let list = |number: fn(&Size) -> i64| {
-        Attribute::i64_array(
-            builder.context(),
-            &shape.iter().map(number).collect::<Vec<_>>(),
-        )
-    };
-    let slice = builder.op("tensor.extract_slice").attributes([
-        ("static_offsets", list(|_| 0)),
-        ("static_sizes", list(|size| size.known.unwrap_or(DYNAMIC))),
-        ("static_strides", list(|_| 1)),
-    ]);
-    let slice = slice
-        .segment([tensor])
-        .segment([])
-        .segment(dynamic(shape))
-        .segment([]);
-    slice
-        .result(tensor_type(shape, tensor.ty().element()))
         .value()
 }

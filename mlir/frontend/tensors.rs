@@ -210,14 +210,14 @@ pub(crate) trait Tensors<'c>: Build<'c> {
 
 impl<'c> Tensors<'c> for Builder<'c> {}
 
-pub(crate) fn tensor_type<'c>(shape: &[Size<'c>], element: Type<'c>) -> Type<'c> {
+fn tensor_type<'c>(shape: &[Size<'c>], element: Type<'c>) -> Type<'c> {
     Type::tensor(
         &shape.iter().map(|size| size.known).collect::<Vec<_>>(),
         element,
     )
 }
 
-pub(crate) fn dynamic<'c>(shape: &[Size<'c>]) -> impl Iterator<Item = Value<'c>> {
+fn dynamic<'c>(shape: &[Size<'c>]) -> impl Iterator<Item = Value<'c>> {
     shape
         .iter()
         .filter(|size| size.known.is_none())

@@ -80,7 +80,7 @@ def test_counters_stand_beside_the_least_possible():
 
 
 def test_an_export_runs_its_cases_with_nothing_else(kit):
-    options = ("--device", "sim", "argmax.odd", "kernel_assert")
+    options = ("--device", "sim", "workloads/argmax.odd", "kernel_assert")
     assert "2 of 2 passed" in python("tests.conformance.prebuilt", *options, cwd=kit, env={})
 
 

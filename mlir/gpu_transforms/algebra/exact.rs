@@ -29,7 +29,11 @@ impl Expr {
         };
         // Division moves multiples of the divisor about, which takes room.
         let has_room = fits(a.range().plus(b.range())) && fits(a.range().plus(b.range().negated()));
-        let divides = has_room && b.is_uniform() && b.is_never_negative() && !b.is(0) && a.atoms().all(merges);
+        let divides = has_room
+            && b.is_uniform()
+            && b.is_never_negative()
+            && !b.is(0)
+            && a.atoms().all(merges);
         let agrees_with_floor = divides && a.is_never_negative();
         let index = match opcode {
             AddI if fits(a.range().plus(b.range())) => a.expanded() + b.expanded(),
@@ -38,9 +42,7 @@ impl Expr {
             FloorDivSI if divides => a.factored() / b.as_size(),
             DivSI | DivUI if agrees_with_floor => a.factored() / b.as_size(),
             RemSI | RemUI if agrees_with_floor => a.factored() % b.as_size(),
-            CeilDivSI | CeilDivUI if agrees_with_floor => {
-                (a.expanded() + &b - 1) / b.as_size()
-            }
+            CeilDivSI | CeilDivUI if agrees_with_floor => (a.expanded() + &b - 1) / b.as_size(),
             MaxSI | MinSI if self.is_uniform() => self.as_atom(),
             _ => return None,
         };

@@ -17,6 +17,7 @@ mod scalar;
 mod search;
 mod shared;
 mod simplify;
+mod sizes;
 mod tensor;
 
 #[cfg(test)]

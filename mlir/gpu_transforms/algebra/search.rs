@@ -15,20 +15,6 @@ impl Index {
             Known::Within(extent.clone()),
         )
     }
-
-    pub fn power_of_two(&self) -> Self {
-        let one = Expr::constant(Scalar::I64, 1);
-        Self::opaque(
-            Expr::op(Opcode::ShLI, [&one, &self.into()]),
-            Known::NonNegative,
-        )
-    }
-
-    /// How many bits this size takes, if that is fewer than 32.
-    pub fn bit_length(&self) -> Self {
-        let has_bit = |bit: u32| Self::choice(&self.below(1 << bit), &0.into(), &1.into());
-        (0..31).map(has_bit).sum::<Index>().as_size()
-    }
 }
 
 /// The first position from `start` of which `holds` is false, or else `end`. It must be true only

@@ -24,30 +24,28 @@ const SEARCH_DEPTH: usize = 8;
 
 /// Takes the program's stages, and gives the kernels in the order of their launches.
 pub fn fuse(program: &mut Program, target: &Target) -> Vec<Group> {
+    let names = &program.names;
     let results = program.results.iter().map(|r| r.tensor.clone()).collect();
     let stages = live(std::mem::take(&mut program.stages), &results);
-    let stages = scatter::resolve_collisions(stages, &program.names);
+    let stages = scatter::resolve_collisions(stages, names);
     let stages = live(inline::inline(stages, &results), &results);
-    let stages = sort::keep_what_is_read(stages, &program.names, target);
-    let stages = live(
-        attention::fuse_attention(stages, &program.names, target),
-        &results,
-    );
-    let stages = pack::pack_operands(stages, &program.names, target);
-    program
-        .requirements
-        .extend(stages.iter().filter_map(sort::length_limit));
-    let stages = sort::split_long_sorts(stages, &program.names, target);
-    let stages = split::split_long_rows(stages, &program.names, target);
-    let bases = stages
-        .iter()
-        .filter_map(|s| Some((s.base()?.clone(), s.outputs[0].clone())));
-    let heirs: FxHashMap<Tensor, Tensor> = bases.collect();
+    let stages = sort::keep_what_is_read(stages, names, target);
+    let stages = live(attention::fuse_attention(stages, names, target), &results);
+    let stages = pack::pack_operands(stages, names, target);
+    let limits = stages.iter().filter_map(sort::length_limit);
+    program.requirements.extend(limits);
+    let stages = sort::split_long_sorts(stages, names, target);
+    let stages = split::split_long_rows(stages, names, target);
+    let written_into = |stage: &Stage| Some((stage.base()?.clone(), stage.outputs[0].clone()));
+    let scattered: FxHashMap<Tensor, Tensor> = stages.iter().filter_map(written_into).collect();
     let mut groups = gather(stages);
 
-    // What a scatter writes into goes straight to the memory of its output.
+    // A scatter's base goes straight to the memory of its output.
     for store in groups.iter_mut().flat_map(|group| &mut group.stores) {
-        store.tensor = heirs.get(&store.tensor).unwrap_or(&store.tensor).clone();
+        store.tensor = scattered
+            .get(&store.tensor)
+            .unwrap_or(&store.tensor)
+            .clone();
     }
     let inputs = groups.iter().flat_map(|group| group.inputs.iter().cloned());
     let needed: FxHashSet<Tensor> = inputs.chain(results).collect();

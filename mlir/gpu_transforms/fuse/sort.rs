@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     algebra::{
-        Expr, Fold, Index, Limits, Names, Node, Opcode, Rewriter, Tensor, delinearize, extents,
-        indices, partition_point,
+        Expr, Fold, Index, Limits, Names, Node, Opcode, Rewriter, Tensor, Var, indices,
+        partition_point,
     },
     program::{Kind, Requirement, Scatter, Sort, Stage},
     schedule,
@@ -150,10 +150,11 @@ impl Splitter<'_> {
         Stage::new(self.names, self.stage.origin, axes, values, kind)
     }
 
-    /// The tuple at `place` in the row of `pieces`, which [`Self::in_pieces`] made.
-    fn tuple_of(&self, pieces: &Stage, place: &Index) -> Vec<Expr> {
-        let axes = &pieces.axes[pieces.axes.len() - 2..];
-        Rewriter::at(axes, &delinearize(place, &extents(axes))).exprs(&pieces.elements())
+    /// The tuple at `place` in the row of `pieces`, if each has `length` of them.
+    fn tuple_of(&self, pieces: &Stage, length: &Index, place: &Var) -> Vec<Expr> {
+        let (piece, rank) = Index::from(place).div_rem(length);
+        Rewriter::at(&pieces.axes[pieces.axes.len() - 2..], &[piece, rank])
+            .exprs(&pieces.elements())
     }
 
     fn best_of_pieces(&self, pieces: &Index) -> Vec<Stage> {
@@ -163,7 +164,7 @@ impl Splitter<'_> {
         let first = self.in_pieces(pieces, &length, kept);
         let (over, (whole, rest)) = (self.names.var(pieces * kept), total.div_rem(&length));
         let second = Stage {
-            values: self.tuple_of(&first, &(&over).into()),
+            values: self.tuple_of(&first, kept, &over),
             kind: Kind::Sort(Sort {
                 count: (whole * kept + rest.min(kept)).min(&over.extent),
                 over,
@@ -184,8 +185,10 @@ impl Splitter<'_> {
             .div_ceil(2)
             .as_constant()
             .unwrap_or(DYNAMIC_PASSES);
-        let mut stages = vec![self.in_pieces(&tiles, &tile.into(), &tile.into())];
-        let mut tuples = self.tuple_of(&stages[0], &(&self.sort.along).into());
+        // A short row must not take the memory of a whole tile.
+        let stored = self.sort.over.extent.min(tile).as_size();
+        let mut stages = vec![self.in_pieces(&tiles, &tile.into(), &stored)];
+        let mut tuples = self.tuple_of(&stages[0], &tile.into(), &self.sort.along);
         let mut width_bits = Index::from(i64::from(tile.ilog2()));
         for pass in 0..passes {
             let fan_in_bits = (&doublings + pass) / passes;

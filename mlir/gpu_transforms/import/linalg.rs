@@ -2,11 +2,8 @@
 
 use drykiln_ir::{AffineExpr, AffineOperator, Attribute, Operation, Result};
 
-use super::{Importer, View, checks::equal, unsupported_op};
-use crate::{
-    algebra::{Expr, Index, Parts, Rewriter, Var, delinearize, extents, indices, linearize},
-    program::Step,
-};
+use super::{Importer, View, checks::equal, outputs::Output, unsupported_op};
+use crate::algebra::{Expr, Index, Rewriter, Var, indices};
 
 struct Operand {
     view: View,
@@ -21,18 +18,6 @@ impl Operand {
             loops.extend((!loops.contains(&dimension)).then_some(dimension));
         }
         loops
-    }
-
-    /// Those of the op's `loops` that its map lacks.
-    fn reduced(&self, loops: &[Var]) -> Vec<Var> {
-        let kept = self.loops();
-        let is_reduced = |(place, var): &(usize, &Var)| !kept.contains(place) && !var.extent.is(1);
-        loops
-            .iter()
-            .enumerate()
-            .filter(is_reduced)
-            .map(|(_, var)| var.clone())
-            .collect()
     }
 }
 
@@ -51,101 +36,20 @@ impl<'c> Importer<'c> {
 
         // The outputs' maps tell which loops reduce, whatever the iterator types claim.
         let first_output = operands.len() - op.result_count();
-        let outputs = &operands[first_output..];
-        let reduced: Vec<Vec<Var>> = outputs
-            .iter()
-            .map(|output| output.reduced(&loops))
-            .collect();
         let inits = arguments.split_off(first_output);
-        let mut carried = Expr::placeholders(self.names.id(), &inits);
-        for slot in (0..outputs.len()).filter(|&slot| reduced[slot].is_empty()) {
-            carried[slot] = inits[slot].clone();
-        }
-        arguments.extend(carried.iter().cloned());
-        let mut values = self.body(op.body(), &arguments, &indices(&loops))?;
-
-        // Outputs that reduce the same loops are one reduction.
-        let mut pending = needed_slots(op, &carried, &values);
-        pending.retain(|&slot| !reduced[slot].is_empty());
-        let mut results = inits.clone();
-        while !pending.is_empty() {
-            let kin = |slot: usize| -> Vec<usize> {
-                pending
-                    .iter()
-                    .copied()
-                    .filter(|&other| reduced[other] == reduced[slot])
-                    .collect()
-            };
-            let reads_no_other = |slots: &Vec<usize>| {
-                let read = Parts::of(slots.iter().map(|&slot| &values[slot])).exprs;
-                pending
-                    .iter()
-                    .all(|other| slots.contains(other) || !read.contains(&carried[*other]))
-            };
-            let slots = pending.iter().map(|&slot| kin(slot)).find(reads_no_other);
-            let slots = slots.ok_or_else(|| {
-                op.error("outputs that reduce different loops must not read each other in a circle")
-            })?;
-            pending.retain(|slot| !slots.contains(slot));
-
-            let pick = |all: &[Expr]| {
-                slots
-                    .iter()
-                    .map(|&slot| all[slot].clone())
-                    .collect::<Vec<_>>()
-            };
-            let over = &reduced[slots[0]];
-            let step = Step {
-                updates: &pick(&values),
-                carried: &pick(&carried),
-                inits: &pick(&inits),
-                position: &linearize(&indices(over), &extents(over)),
-            };
-            let axes: Vec<Var> = outputs[slots[0]]
-                .loops()
-                .into_iter()
-                .map(|place| loops[place].clone())
-                .collect();
-            for (&slot, result) in slots.iter().zip(self.reduce(op, &axes, over, &step)) {
-                results[slot] = result;
-            }
-            let mut readers = (0..outputs.len())
-                .filter(|slot| reduced[*slot].is_empty() || pending.contains(slot));
-            if !readers.all(|slot| step.is_independent(&values[slot])) {
-                values = self.with_running_results(op, &loops, over, &step, &values);
-            }
-        }
-        let result = |(slot, output): (usize, _)| {
-            let value = if reduced[slot].is_empty() {
-                &values[slot]
-            } else {
-                &results[slot]
-            };
-            self.written(op, output, &loops, value)
+        let placeholders = Expr::placeholders(self.names.id(), &inits);
+        let starts = operands[first_output..].iter().zip(inits).zip(placeholders);
+        let output = |((operand, init), carried): ((&Operand, _), _)| {
+            Output::new(&loops, &operand.loops(), init, carried)
         };
-        outputs.iter().enumerate().map(result).collect()
-    }
-
-    /// `values`, with a scan in the place of a reduction whose results so far they read.
-    fn with_running_results(
-        &mut self,
-        op: Operation<'c>,
-        loops: &[Var],
-        over: &[Var],
-        step: &Step,
-        values: &[Expr],
-    ) -> Vec<Expr> {
-        let after = self.scan(op, loops, over, step, None);
-        let previous = delinearize(&(step.position - 1), &extents(over));
-        let pairs = step
-            .inits
-            .iter()
-            .zip(Rewriter::at(over, &previous).exprs(&after));
-        let before: Vec<Expr> = pairs
-            .map(|(init, last)| step.position.below(1).branch(init.clone(), last))
-            .collect();
-        let rewriter = Rewriter::default().replacing(step.updates, &after);
-        rewriter.replacing(step.carried, &before).exprs(values)
+        let outputs: Vec<Output> = starts.map(output).collect();
+        arguments.extend(outputs.iter().map(|output| output.carried.clone()));
+        let yielded = self.body(op.body(), &arguments, &indices(&loops))?;
+        let values = self.final_values(op, &loops, &outputs, yielded)?;
+        let results = operands[first_output..].iter().zip(&values);
+        results
+            .map(|(output, value)| self.written(op, output, &loops, value))
+            .collect()
     }
 
     /// The one named op that upstream does not generalise.
@@ -232,23 +136,6 @@ impl<'c> Importer<'c> {
         let element = is_written.branch(inverse.expr(value), output.view.element.clone());
         Ok(View { axes, element })
     }
-}
-
-/// The results that are used, and those that they depend on. PyTorch's softmax, for one, finds the
-/// index of each maximum and drops it.
-fn needed_slots(op: Operation, carried: &[Expr], updates: &[Expr]) -> Vec<usize> {
-    let all = 0..carried.len();
-    let mut needed: Vec<usize> = all
-        .clone()
-        .filter(|&slot| op.result(slot).has_uses())
-        .collect();
-    for _ in all.clone() {
-        let parts = Parts::of(needed.iter().map(|&slot| &updates[slot]));
-        let is_needed =
-            |slot: &usize| needed.contains(slot) || parts.exprs.contains(&carried[*slot]);
-        needed = all.clone().filter(is_needed).collect();
-    }
-    needed
 }
 
 fn affine(op: Operation, expr: &AffineExpr, loops: &[Var]) -> Result<Index> {

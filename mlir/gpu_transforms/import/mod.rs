@@ -6,8 +6,10 @@
 mod checks;
 mod core_ops;
 mod linalg;
+mod outputs;
 mod recurrences;
 mod scalar;
+mod sizes;
 mod tensor;
 
 use drykiln_frontend::CoreOp;

@@ -3,6 +3,7 @@
 //
 // CASE odd: M=5 N=211 K=7
 // CASE fewer_than_kept: N=3
+// CASE no_rows: M=0
 // CASE dynamic_long: M=?2 N=?5003 K=?9
 // INPUT x: sprinkle(whole(0, N // 3 + 2), 0.01, nan)
 // INPUT best: whole(0, N // 3 + 4)

@@ -8,10 +8,11 @@
 // CASE subgroup: A=37 N=33 IS=ogt
 // CASE whole_tile: A=2 N=2048 IS=oge
 // CASE one_merge: A=2 N=2049 IS=oge
-// CASE three_merges: A=1 N=10007 IS=ult
+// CASE two_merges: A=1 N=10007 IS=ult
 // CASE columns: A=2 N=37 B=19
 // CASE merged_columns: A=1 N=2053 B=3
 // CASE dynamic_merges: A=?2 N=?4099
+// CASE dynamic_short_rows: A=?17011 N=?2
 // CASE f64: A=1 N=2053 T=f64
 // INPUT x: sprinkle(whole(-N, N + 1) // 4, 0.2, nan, -nan, inf, -inf, 0.0, -0.0)
 // LET order: ranking(x, 1, descending='g' in IS)
@@ -22,7 +23,7 @@
 // SCHEDULE whole_tile: (?s)\A(?!.*scatter).*sort
 // SCHEDULE one_merge: (?s)sort.*scatter
 // ONLY whole_tile: (?!vulkan)
-// ONLY three_merges: (?!vulkan)
+// ONLY two_merges: (?!vulkan)
 func.func @main(%x: tensor<$Ax$Nx$Bx$T>) -> (tensor<$Ax$Nx$Bx$T>, tensor<$Ax$Nx$Bxi64>) {
   %iota_empty = tensor.empty() : tensor<$Ax$Nx$Bxi64>
   %iota = linalg.generic {
