@@ -33,8 +33,7 @@ class Checker:
             self._run(library, call, folder / call.folder.name)
         report = json.loads(succeed(self.drykiln, "inspect", library, "--json"))
         for call in model.calls:
-            # The schedules for processors do not fuse attention.
-            if self.target not in ("cpu", "lavapipe"):
+            if self.target != "cpu":
                 _check_kernels(report["kernels"], call)
             if self.device.is_nvidia:
                 _check_plan(report["plans"][self.target][0], call)

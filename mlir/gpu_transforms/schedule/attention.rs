@@ -30,6 +30,8 @@ pub enum Units {
         lanes: i64,
     },
     Matrix(Box<MatrixOperands>),
+    /// A CPU's, with no shared memory.
+    Registers,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,13 +52,13 @@ impl Attention {
         };
         let head = [size(&scores.depth)?, size(&values.columns)?];
         let types = [scores.lhs.ty(), values.rhs.ty()];
-        if target.processor != Processor::Gpu
-            || types != [Scalar::F32; 2]
-            || attention.score.ty().bits() > 32
-        {
+        if types != [Scalar::F32; 2] || attention.score.ty().bits() > 32 {
             return None;
         }
         let sizes = Sizes::of(values);
+        if target.processor == Processor::Cpu {
+            return Some(Self::in_registers(&sizes, head, target));
+        }
         // A tile of few queries reads the keys for little.
         let time = |queries: i64| sizes.waves([queries, head[1]], target) * (queries + 24) as f64;
         let by_time = |a: &Self, b: &Self| time(a.queries).total_cmp(&time(b.queries));
@@ -67,6 +69,19 @@ impl Attention {
             .filter(|_| target.has_warp_matrix_units())
             .and_then(|operands| best(Self::on_matrix_units(&operands, head)))
             .or_else(|| best(Self::on_arithmetic_units(head, target)))
+    }
+
+    fn in_registers(sizes: &Sizes, head: [i64; 2], target: &Target) -> Self {
+        let threads = target.subgroup_size.into();
+        // Several rows share each load of a key. The code grows with them, and with the head.
+        let most_rows = WIDEST_HEAD / head[0].max(head[1]).max(64);
+        Self {
+            threads,
+            queries: threads * div_ceil(sizes.rows, threads).clamp(1, most_rows),
+            keys: 2,
+            head,
+            units: Units::Registers,
+        }
     }
 
     fn on_matrix_units(operands: &MatrixOperands, head: [i64; 2]) -> Vec<Self> {
@@ -115,6 +130,7 @@ impl Attention {
         match self.units {
             Units::Arithmetic { lanes } => 4 * self.regions(lanes).iter().sum::<i64>(),
             Units::Matrix(_) => 2 * (self.queries * query + 2 * self.keys * (query + value)),
+            Units::Registers => 0,
         }
     }
 }
@@ -139,6 +155,7 @@ impl fmt::Display for Attention {
         match self.units {
             Units::Arithmetic { .. } => Ok(()),
             Units::Matrix(_) => f.write_str(", mma.sync"),
+            Units::Registers => f.write_str(", in registers"),
         }
     }
 }

@@ -4,7 +4,7 @@
 // LET scores: np.where(np.tri(S, dtype=bool), q @ k.transpose(0, 2, 1) / 4, -inf)
 // EXPECT: softmax(scores) @ v
 // TOLERANCE: 2e-5
-// KERNELS: 3
+// KERNELS: 1
 // NEEDS: libdevice
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 func.func @main(%q: tensor<$Hx$Sx$Dxf32>, %k: tensor<$Hx$Sx$Dxf32>, %v: tensor<$Hx$Sx$Dxf32>) -> tensor<$Hx$Sx$Dxf32> {

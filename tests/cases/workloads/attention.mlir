@@ -6,7 +6,8 @@
 // CASE wide_head: H=1 D=201
 // EXPECT: softmax(q @ k.transpose(0, 2, 1) / 8) @ v
 // TOLERANCE: 1e-4
-// KERNELS: 3
+// KERNELS: 1
+// KERNELS wide_head: 3
 // SCHEDULE: attention
 // NEEDS: libdevice
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>

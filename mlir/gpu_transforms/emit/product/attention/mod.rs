@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod matrix;
+mod registers;
 
 use drykiln_target::Target;
 
@@ -35,6 +36,7 @@ pub fn emit(code: &mut Code, group: &Group, schedule: &Attention, target: &Targe
     match &schedule.units {
         Units::Arithmetic { lanes } => arithmetic::emit(code, &block, &mut launch, *lanes),
         Units::Matrix(operands) => matrix::emit(code, &block, &mut launch, operands),
+        Units::Registers => registers::emit(code, &block, &launch),
     }
     launch
 }

@@ -1,0 +1,56 @@
+//! Attention for a CPU. A thread has whole rows, and all read the same key straight from memory.
+
+use super::{Block, Share};
+use crate::{
+    algebra::{Expr, Index},
+    emit::{
+        code::Code,
+        kernel::Launch,
+        product::{Tile, add_outer_product, cross},
+    },
+    program::Side,
+};
+
+pub(super) fn emit(code: &mut Code, block: &Block, launch: &Launch) {
+    let schedule = block.schedule;
+    let range = |count: i64| -> Vec<Index> { (0..count).map(Index::from).collect() };
+    let height = schedule.queries / schedule.threads;
+    let rows: Vec<Index> = (0..height).map(|i| &launch.thread * height + i).collect();
+    let (keys, [depths, columns]) = (range(schedule.keys), schedule.head.map(range));
+    let share = Share {
+        scores: cross(&rows, &keys).collect(),
+        results: cross(&rows, &columns).collect(),
+        lanes: 1,
+    };
+
+    let fetch = |code: &mut Code, tile: &Tile, side: Side, lines: &[Index], depth: &Index| {
+        let elements = lines.iter().map(|line| tile.operand(side, line, depth));
+        code.compute(&elements.collect::<Vec<_>>())
+    };
+    let queries: Vec<Vec<Expr>> = depths
+        .iter()
+        .map(|k| fetch(code, &block.score_tile(&0.into()), Side::Left, &rows, k))
+        .collect();
+    let multiply_keys = |code: &mut Code, round: &Index| {
+        let mut dots = block.tile.seeds(share.scores.len() as i64);
+        for (k, left) in depths.iter().zip(&queries) {
+            let right = fetch(code, &block.score_tile(round), Side::Right, &keys, k);
+            dots = add_outer_product(code, &dots, left, &right);
+        }
+        dots
+    };
+    let multiply_values = |code: &mut Code, round: &Index, weights: &[Expr], sums: &[Expr]| {
+        (0..keys.len()).fold(sums.to_vec(), |sums, j| {
+            let left: Vec<Expr> = weights
+                .iter()
+                .skip(j)
+                .step_by(keys.len())
+                .cloned()
+                .collect();
+            let key = round * schedule.keys + &keys[j];
+            let right = fetch(code, &block.tile, Side::Right, &columns, &key);
+            add_outer_product(code, &sums, &left, &right)
+        })
+    };
+    block.run(code, &share, multiply_keys, multiply_values);
+}
