@@ -4,7 +4,7 @@ use drykiln_backends::{Assemble, Backend, Dump, Options};
 use drykiln_cubin::Toolkit;
 use drykiln_ir::{Error, Operation, Result};
 use drykiln_manifest::Format;
-use drykiln_nvptx::Nvptx;
+use drykiln_nvptx::{FOLD_BRANCHES, Nvptx};
 use drykiln_pass::{Kind, Pass, PassOption, Settings};
 
 use crate::{binaries, serialize};
@@ -70,7 +70,7 @@ fn annotate(kernels: Operation<'_>, backend: Nvptx<'_>, settings: &Settings) -> 
     let chip = serialize::setting(kernels, settings, CHIP);
     let chip = chip.as_deref().unwrap_or(crate::OLDEST_NVIDIA_CHIP);
     let target = serialize::target(chip, drykiln_target::Backend::Nvptx)?;
-    serialize::convert(kernels, "convert-gpu-to-nvvm")?;
+    serialize::convert(kernels, &format!("{FOLD_BRANCHES},convert-gpu-to-nvvm"))?;
     let options = Options {
         assemble: Assemble::Always,
         ..Options::default()

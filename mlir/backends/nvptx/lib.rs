@@ -18,6 +18,8 @@ use drykiln_manifest::{Binary, Format};
 use drykiln_ops::annotation;
 use drykiln_target::Target;
 
+pub use nvvm::FOLD_BRANCHES;
+
 #[derive(Clone, Copy)]
 pub struct Nvptx<'t> {
     toolkit: Option<&'t dyn Toolkit>,

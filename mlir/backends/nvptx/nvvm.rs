@@ -7,12 +7,9 @@ use drykiln_target::Target;
 
 use crate::chips;
 
-const CONVERSION: &str = "gpu.module(\
-    lower-affine,\
-    convert-scf-to-cf,\
-    convert-gpu-to-nvvm{use-bare-ptr-memref-call-conv},\
-    convert-nvvm-to-llvm,\
-    reconcile-unrealized-casts)";
+/// `convert-gpu-to-nvvm` folds ops and branches in turns, and fails after ten. This pass comes
+/// before it, and does the same folding to the end.
+pub const FOLD_BRANCHES: &str = "canonicalize{enable-patterns=none max-iterations=-1 region-simplify=aggressive top-down=false}";
 
 /// The hardware's limit. The other two sides are bounded by the number of threads in a block.
 const MAX_BLOCK_DEPTH: u32 = 64;
@@ -38,7 +35,11 @@ pub(crate) fn convert(module: &mut Module<'_>, target: &Target) -> Result<()> {
     if ops.iter().any(|op| op.dialect() == "nvgpu") {
         module.run_pipeline("gpu.module(convert-nvgpu-to-nvvm)")?;
     }
-    module.run_pipeline(CONVERSION)?;
+    module.run_pipeline(&format!(
+        "gpu.module(lower-affine,convert-scf-to-cf,{FOLD_BRANCHES},\
+         convert-gpu-to-nvvm{{use-bare-ptr-memref-call-conv}},\
+         convert-nvvm-to-llvm,reconcile-unrealized-casts)"
+    ))?;
     // Only now do matrix ops show which instruction they are.
     chips::check(module.operation(), target)?;
     for op in module.operation().children().flat_map(Operation::children) {
