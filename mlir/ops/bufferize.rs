@@ -2,7 +2,12 @@
 
 use drykiln_ir::{Attribute, Builder, Module, Operation, Result, Type, Value};
 
-use crate::{empty_tensors, is_declaration, is_public, signature, unread::is_permutation, zeros};
+use crate::{
+    Build, empty_tensors, is_declaration, is_public, signature, unread::is_permutation, zeros,
+};
+
+/// On a `memref.cast`: the program itself vouches for it.
+const OWN_CAST: &str = "drykiln.own_cast";
 
 /// Replaces every tensor with a memref. Those of public functions are contiguous, and their
 /// arguments are not written.
@@ -16,13 +21,32 @@ pub fn bufferize(module: &mut Module<'_>) -> Result<()> {
         match op.name() {
             "func.func" if is_public(op) && !is_declaration(op) => protect_arguments(op),
             "linalg.generic" => keep_unwritten_elements(op),
+            "memref.cast" => op.set_attribute(OWN_CAST, Attribute::unit(op.context())),
             _ => {}
         }
     }
     module.run_pipeline(
         "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops \
          function-boundary-type-conversion=identity-layout-map}",
-    )
+    )?;
+    for op in module.operation().walk() {
+        match op.attribute(OWN_CAST) {
+            Some(_) => op.remove_attribute(OWN_CAST),
+            None if op.is("memref.cast") => copy_unless_contiguous(op),
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+/// Upstream takes any two dynamic strides to be equal, and so casts a slice to a contiguous type.
+fn copy_unless_contiguous(cast: Operation<'_>) {
+    let (source, ty) = (cast.operand(0), cast.result(0).ty());
+    let has_dynamic_stride = || ty.shape().iter().flatten().skip(1).any(Option::is_none);
+    let is_strided = source.ty().is_memref() && !source.ty().is_contiguous_memref();
+    if is_strided && ty.is_contiguous_memref() && has_dynamic_stride() {
+        cast.set_operand(0, Builder::before(cast).duplicate(source));
+    }
 }
 
 /// A copy of `tensor` that will have a buffer of its own.
