@@ -5,28 +5,16 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-# Sizes are small and not negative, so neither width nor sign matters.
+from tests.conformance.plan_ops import OPS
+
+# A model's views take more ops. Sizes are small and not negative, so width and sign do not matter.
 _OPS: dict[str, Callable[..., int]] = {
-    "addi": operator.add,
-    "subi": operator.sub,
-    "muli": operator.mul,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
-    "select": lambda condition, a, b: a if condition else b,
-    "cmpi.eq": operator.eq,
+    **OPS,
     "cmpi.ne": operator.ne,
-    **dict.fromkeys(("extui", "extsi", "trunci"), int),
-    **dict.fromkeys(("divui", "divsi", "floordivsi"), operator.floordiv),
-    **dict.fromkeys(("ceildivui", "ceildivsi"), lambda a, b: -(-a // b)),
-    **dict.fromkeys(("remui", "remsi"), operator.mod),
-    **dict.fromkeys(("maxui", "maxsi"), max),
-    **dict.fromkeys(("minui", "minsi"), min),
-    **{
-        f"cmpi.{sign}{order}": getattr(operator, order)
-        for sign in "su"
-        for order in ("lt", "le", "gt", "ge")
-    },
+    **dict.fromkeys(("extui", "extsi"), int),
+    **{f"{op}si": OPS[f"{op}ui"] for op in ("div", "ceildiv", "rem")},
+    "maxui": max,
+    **{f"cmpi.{name}": getattr(operator, name[1:]) for name in ("sle", "sgt", "ule", "ugt", "uge")},
 }
 
 

@@ -6,7 +6,6 @@ followed with a device that only keeps account.
 
 import ctypes
 import json
-import operator
 import os
 import struct
 from ctypes import byref, c_size_t, c_uint64, c_void_p
@@ -17,31 +16,10 @@ import pytest
 
 from tests.conformance import bundled, case, check
 from tests.conformance.devices import succeed
+from tests.conformance.plan_ops import OPS
 from tests.programs.program import FOLDER
 
 DRYKILN = bundled.program("drykiln")
-
-OPS = {
-    "addi": operator.add,
-    "subi": operator.sub,
-    "muli": operator.mul,
-    "divui": operator.floordiv,
-    "floordivsi": operator.floordiv,
-    "ceildivui": lambda a, b: -(-a // b),
-    "remui": operator.mod,
-    "maxsi": max,
-    "minsi": min,
-    "minui": min,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
-    "trunci": lambda a: a,
-    "select": lambda condition, a, b: a if condition else b,
-    "cmpi.eq": operator.eq,
-    "cmpi.slt": operator.lt,
-    "cmpi.sge": operator.ge,
-    "cmpi.ult": lambda a, b: a % 2**64 < b % 2**64,
-}
 
 
 class RefusedError(Exception):
