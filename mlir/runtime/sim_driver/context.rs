@@ -2,26 +2,21 @@
 
 use std::ffi::{c_char, c_int, c_uint};
 
+use driver_model::{Handle, Status};
+
 use crate::{
     copy_text,
-    gpu::{self, Gpu, with_context, with_gpu},
-    handles::{Handle, Ordinal},
-    status::Status,
+    gpu::{self, with_context, with_gpu},
+    machine::Simulator,
     version,
 };
 
 const FIRST_CONTEXT: Handle = 0x100;
 
-impl Gpu {
-    fn ordinal(&self, device: c_int) -> Result<Ordinal, Status> {
-        let ordinal = usize::try_from(device).ok();
-        let known = ordinal.filter(|&ordinal| ordinal < self.contexts.len());
-        known.ok_or(Status::InvalidDevice)
-    }
-
+impl Simulator {
     fn push_context(&mut self, context: Handle) -> Result<(), Status> {
         let ordinal = context.wrapping_sub(FIRST_CONTEXT);
-        let retained = self.contexts.get(ordinal).filter(|it| it.retained > 0);
+        let retained = self.retained.get(ordinal).filter(|&&count| count > 0);
         retained.ok_or(Status::InvalidContext)?;
         self.stack().push(ordinal);
         Ok(())
@@ -42,10 +37,7 @@ pub extern "C" fn cuDriverGetVersion(number: &mut c_int) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceGetCount(count: &mut c_int) -> Status {
-    with_gpu("cuDeviceGetCount", |gpu| {
-        *count = gpu.contexts.len() as c_int;
-        Ok(())
-    })
+    with_gpu("cuDeviceGetCount", |gpu| gpu.count_devices(count))
 }
 
 #[unsafe(no_mangle)]
@@ -62,7 +54,7 @@ pub unsafe extern "C" fn cuDeviceGetName(name: *mut c_char, size: c_int, device:
         // SAFETY: the buffer has that size.
         unsafe {
             copy_text(
-                &format!("Simulated {}", gpu.device.target()),
+                &format!("Simulated {}", gpu.machine.device.target()),
                 name,
                 size as usize,
             )
@@ -79,7 +71,8 @@ pub extern "C" fn cuDeviceGetAttribute(
 ) -> Status {
     with_gpu("cuDeviceGetAttribute", |gpu| {
         gpu.ordinal(device)?;
-        gpu.attribute(attribute)
+        gpu.machine
+            .attribute(attribute)
             .map(|found| *value = found as c_int)
     })
 }
@@ -88,7 +81,7 @@ pub extern "C" fn cuDeviceGetAttribute(
 pub extern "C" fn cuDevicePrimaryCtxRetain(context: &mut Handle, device: c_int) -> Status {
     with_gpu("cuDevicePrimaryCtxRetain", |gpu| {
         let ordinal = gpu.ordinal(device)?;
-        gpu.contexts[ordinal].retained += 1;
+        gpu.machine.retained[ordinal] += 1;
         *context = FIRST_CONTEXT + ordinal;
         Ok(())
     })
@@ -98,7 +91,7 @@ pub extern "C" fn cuDevicePrimaryCtxRetain(context: &mut Handle, device: c_int) 
 pub extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> Status {
     with_gpu("cuDevicePrimaryCtxRelease", |gpu| {
         let ordinal = gpu.ordinal(device)?;
-        let retained = &mut gpu.contexts[ordinal].retained;
+        let retained = &mut gpu.machine.retained[ordinal];
         *retained = retained.checked_sub(1).ok_or(Status::InvalidContext)?;
         Ok(())
     })
@@ -106,13 +99,13 @@ pub extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuCtxPushCurrent_v2(context: Handle) -> Status {
-    with_gpu("cuCtxPushCurrent", |gpu| gpu.push_context(context))
+    with_gpu("cuCtxPushCurrent", |gpu| gpu.machine.push_context(context))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuCtxPopCurrent_v2(context: Option<&mut Handle>) -> Status {
     with_gpu("cuCtxPopCurrent", |gpu| {
-        let ordinal = gpu.stack().pop().ok_or(Status::InvalidContext)?;
+        let ordinal = gpu.machine.stack().pop().ok_or(Status::InvalidContext)?;
         *context.unwrap_or(&mut 0) = FIRST_CONTEXT + ordinal;
         Ok(())
     })
@@ -122,11 +115,11 @@ pub extern "C" fn cuCtxPopCurrent_v2(context: Option<&mut Handle>) -> Status {
 pub extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
     with_gpu("cuCtxSetCurrent", |gpu| {
         // It replaces the top of the stack, which may be empty.
-        gpu.stack().pop();
+        gpu.machine.stack().pop();
         if context == 0 {
             Ok(())
         } else {
-            gpu.push_context(context)
+            gpu.machine.push_context(context)
         }
     })
 }
@@ -134,15 +127,12 @@ pub extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamGetCtx(stream: Handle, context: &mut Handle) -> Status {
     with_context("cuStreamGetCtx", |gpu| {
-        *context = FIRST_CONTEXT + gpu.stream(stream)?.context;
+        *context = FIRST_CONTEXT + gpu.context_of(stream)?;
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuCtxSynchronize() -> Status {
-    with_context("cuCtxSynchronize", |gpu| {
-        gpu.require_context_uncaptured()?;
-        gpu.finish(gpu.pending.of_context(gpu.current))
-    })
+    with_context("cuCtxSynchronize", |gpu| gpu.finish_context())
 }

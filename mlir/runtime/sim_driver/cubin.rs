@@ -11,9 +11,10 @@ use std::{
     ptr,
 };
 
+use driver_model::Status;
 use drykiln_manifest::{Format, Manifest};
 
-use crate::{status::Status, version::Version};
+use crate::version::Version;
 
 /// Where the header has the version of the ELF ABI, and the last one before CUDA 13.
 const ABI_VERSION: usize = 8;

@@ -1,23 +1,18 @@
 //! A `libcuda.so` for tests: the simulator behind the CUDA driver's C ABI, so that the runtime's
 //! real CUDA code runs on a machine with no GPU.
 //!
-//! It has the functions that our tests need, and is as strict as the driver's documentation:
-//! it wants a current context, wants large shared memory asked for, runs work as late as it may,
-//! reuses handles and addresses at once, and reports a kernel's fault late and for ever after.
+//! It has the functions that our tests need. `model` has the rules that it shares with HIP's
+//! stand-in. It also wants a current context, and large shared memory asked for.
 //! It must not know of the runtime. `docs/runtime.md` lists its variables.
 //! The safety contract of each exported function is the one in the driver's manual.
 
-mod capture;
 mod context;
 mod cubin;
 mod gpu;
 mod graph;
-mod handles;
+mod machine;
 mod memory;
 mod module;
-mod objects;
-mod pending;
-mod run;
 mod status;
 mod stream;
 mod version;

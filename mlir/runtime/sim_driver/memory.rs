@@ -1,130 +1,83 @@
 //! The driver's functions for memory and tensor maps.
-//!
-//! A driver may wait for pending work before it frees or unregisters memory, and does not promise
-//! to. This one never does.
 
 use std::{ffi::c_uint, slice};
 
+use driver_model::{Handle, LEGACY, MemoryKind as Kind, Status, export};
 use drykiln_sim::DriverTensorMap;
 
 use crate::{
-    gpu::{Gpu, with_context, with_gpu},
-    handles::Handle,
-    objects::{Allocation, MemoryKind as Kind, Work},
-    status::{Status, explain},
-    stream::LEGACY,
+    gpu::{with_context, with_gpu},
+    status::report,
 };
 
-impl Gpu {
-    fn note(&mut self, address: u64, bytes: usize, kind: Kind) {
-        let allocation = Allocation {
-            id: self.new_id(),
-            bytes: bytes as u64,
-            kind,
-            context: self.current,
-        };
-        self.allocations.insert(address, allocation);
-    }
-
-    /// With its start.
-    pub fn allocation_around(&self, address: u64) -> Option<(u64, &Allocation)> {
-        let (&start, allocation) = self.allocations.range(..=address).next_back()?;
-        (address - start < allocation.bytes).then_some((start, allocation))
-    }
-
-    /// `None` for memory that the driver does not know, such as the host's pageable memory.
-    fn kind_of(&self, address: u64, bytes: u64) -> Result<Option<Kind>, Status> {
-        let Some((start, allocation)) = self.allocation_around(address) else {
-            return Ok(None);
-        };
-        let (offset, length) = (address - start, allocation.bytes);
-        if bytes > length - offset && allocation.kind != Kind::Registered {
-            let why = format!("{bytes} bytes at offset {offset} overrun a buffer of {length}");
-            return Err(explain(why, Status::InvalidValue));
-        }
-        Ok(Some(allocation.kind))
-    }
-
-    pub fn require_known(&self, address: u64, bytes: u64) -> Result<(), Status> {
-        if bytes > 0 && self.kind_of(address, bytes)?.is_none() {
-            let why = format!("{address:#x} is in no buffer");
-            return Err(explain(why, Status::InvalidValue));
+export! {
+    with_context, gpu;
+    cuMemAlloc_v2(address: &mut u64, bytes: u64) => gpu.allocate(address, bytes, Kind::Device);
+    cuMemAllocManaged(address: &mut u64, bytes: u64, flags: c_uint) => match flags {
+        1 | 2 => gpu.allocate(address, bytes, Kind::Managed),
+        _ => Err(Status::InvalidValue),
+    };
+    cuMemFree_v2(address: u64) => gpu.free(address);
+    cuMemGetInfo_v2(free: &mut u64, total: &mut u64) => {
+        let device = &gpu.machine.device;
+        (*free, *total) = (device.free_bytes(), device.options().memory_bytes);
+        Ok(())
+    };
+    cuMemHostRegister_v2(address: u64, bytes: u64, _flags: c_uint) => {
+        gpu.machine.device.register(address, bytes).map_err(report)?;
+        if gpu.kind_of(address, 0)?.is_none() {
+            gpu.note(address, bytes, Kind::Registered);
         }
         Ok(())
-    }
+    };
+    cuMemHostUnregister(address: u64) => {
+        gpu.machine.device.unregister(address);
+        if gpu.kind_of(address, 0)? == Some(Kind::Registered) {
+            gpu.forget(address);
+        }
+        Ok(())
+    };
 
-    /// Queues a copy to memory that the driver knows. A pageable source is staged at once, but
-    /// a graph reads it in each launch.
-    unsafe fn copy_in(&mut self, to: u64, from: u64, bytes: u64, on: Handle) -> Result<(), Status> {
-        self.require_known(to, bytes)?;
-        let work = match self.kind_of(from, bytes)? {
-            None if bytes > 0 && self.capture_of(on)?.is_none() => {
-                let mut data = vec![0; bytes as usize];
-                let staging = data.as_mut_ptr().expose_provenance() as u64;
-                // SAFETY: the caller vouches for the source. If it is a stray address of the
-                // device's, that is an error.
-                unsafe { self.device.copy_unified(staging, from, bytes) }?;
-                Work::Write { to, data }
-            }
-            _ => Work::Copy { to, from, bytes },
-        };
-        self.enqueue(on, work)
-    }
-
-    /// Queues a copy from memory that the driver knows.
-    unsafe fn copy_out(
-        &mut self,
-        to: u64,
-        from: u64,
-        bytes: u64,
-        on: Handle,
-    ) -> Result<(), Status> {
-        self.require_known(from, bytes)?;
-        self.enqueue(on, Work::Copy { to, from, bytes })
-    }
+    cuMemcpyAsync(to: u64, from: u64, bytes: u64, on: Handle) => gpu.copy(to, from, bytes, on);
+    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: u64, on: Handle)
+        => gpu.require_known(to, bytes).and_then(|()| gpu.copy_out(to, from, bytes, on));
+    // From pageable memory, it returns once the data is staged, and before it has arrived.
+    cuMemcpyHtoD_v2(to: u64, from: u64, bytes: u64) => {
+        gpu.finish_stream(LEGACY)?;
+        gpu.copy_in(to, from, bytes, LEGACY)?;
+        gpu.kind_of(from, bytes)?.map_or(Ok(()), |_| gpu.finish_stream(LEGACY))
+    };
+    cuMemcpyDtoH_v2(to: u64, from: u64, bytes: u64)
+        => gpu.copy_out(to, from, bytes, LEGACY).and_then(|()| gpu.finish_stream(LEGACY));
+    cuMemsetD16Async(to: u64, value: u16, count: u64, on: Handle)
+        => gpu.fill(to, &value.to_le_bytes(), count, on);
+    cuMemsetD32Async(to: u64, value: u32, count: u64, on: Handle)
+        => gpu.fill(to, &value.to_le_bytes(), count, on);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn cuMemAlloc_v2(address: &mut u64, bytes: usize) -> Status {
-    with_context("cuMemAlloc", |gpu| {
-        gpu.require_safe()?;
-        if bytes == 0 {
-            return Err(Status::InvalidValue);
-        }
-        *address = gpu.device.allocate(bytes as u64)?;
-        gpu.note(*address, bytes, Kind::Device);
-        Ok(())
-    })
+pub unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
+    to: u64,
+    from: u64,
+    bytes: u64,
+    stream: Handle,
+) -> Status {
+    let name = format!("cuMemcpyHtoDAsync of {bytes} bytes");
+    // SAFETY: the host's buffer has that size.
+    with_context(&name, |gpu| unsafe { gpu.copy_in(to, from, bytes, stream) })
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn cuMemAllocManaged(address: &mut u64, bytes: usize, flags: c_uint) -> Status {
-    with_context("cuMemAllocManaged", |gpu| {
-        gpu.require_safe()?;
-        if bytes == 0 || !matches!(flags, 1 | 2) {
-            return Err(Status::InvalidValue);
-        }
-        *address = gpu.device.allocate_managed(bytes as u64)?;
-        gpu.note(*address, bytes, Kind::Managed);
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemGetInfo_v2(free: &mut u64, total: &mut u64) -> Status {
-    with_context("cuMemGetInfo", |gpu| {
-        (*free, *total) = (gpu.device.free_bytes(), gpu.device.options().memory_bytes);
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
-    with_context("cuMemFree", |gpu| {
-        gpu.require_safe()?;
-        gpu.device.free(address)?;
-        gpu.allocations.remove(&address);
-        Ok(())
+pub unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
+    to: u64,
+    from: u64,
+    bytes: u64,
+    stream: Handle,
+) -> Status {
+    let name = format!("cuMemcpyDtoHAsync of {bytes} bytes");
+    // SAFETY: the host's buffer has that size.
+    with_context(&name, |gpu| unsafe {
+        gpu.copy_out(to, from, bytes, stream)
     })
 }
 
@@ -163,126 +116,6 @@ pub unsafe extern "C" fn cuPointerGetAttributes(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemHostRegister_v2(
-    address: u64,
-    bytes: usize,
-    _flags: c_uint,
-) -> Status {
-    with_context("cuMemHostRegister", |gpu| {
-        // SAFETY: the memory is the caller's, and stays so while it is registered.
-        unsafe { gpu.device.register(address, bytes as u64) }?;
-        if gpu.kind_of(address, 0)?.is_none() {
-            gpu.note(address, bytes, Kind::Registered);
-        }
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemHostUnregister(address: u64) -> Status {
-    with_context("cuMemHostUnregister", |gpu| {
-        gpu.device.unregister(address);
-        if gpu.kind_of(address, 0)? == Some(Kind::Registered) {
-            gpu.allocations.remove(&address);
-        }
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyAsync(to: u64, from: u64, bytes: u64, stream: Handle) -> Status {
-    use Kind::{Device, Managed};
-    // SAFETY: a buffer of the host's has that size.
-    with_context("cuMemcpyAsync", |gpu| unsafe {
-        match (gpu.kind_of(to, bytes)?, gpu.kind_of(from, bytes)?) {
-            (Some(Device | Managed), _) => gpu.copy_in(to, from, bytes, stream),
-            (_, Some(Device | Managed)) => gpu.copy_out(to, from, bytes, stream),
-            // A copy within the host is synchronous.
-            _ => {
-                gpu.finish_stream(stream)?;
-                Ok(gpu.device.copy_unified(to, from, bytes)?)
-            }
-        }
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: u64, stream: Handle) -> Status {
-    with_context("cuMemcpyDtoDAsync", |gpu| {
-        gpu.require_known(to, bytes)?;
-        // SAFETY: the driver knows both ranges.
-        unsafe { gpu.copy_out(to, from, bytes, stream) }
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
-    to: u64,
-    from: u64,
-    bytes: u64,
-    stream: Handle,
-) -> Status {
-    let name = format!("cuMemcpyHtoDAsync of {bytes} bytes");
-    // SAFETY: the host's buffer has that size.
-    with_context(&name, |gpu| unsafe { gpu.copy_in(to, from, bytes, stream) })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
-    to: u64,
-    from: u64,
-    bytes: u64,
-    stream: Handle,
-) -> Status {
-    let name = format!("cuMemcpyDtoHAsync of {bytes} bytes");
-    // SAFETY: the host's buffer has that size.
-    with_context(&name, |gpu| unsafe {
-        gpu.copy_out(to, from, bytes, stream)
-    })
-}
-
-/// From pageable memory, it returns once the data is staged, and before it has arrived.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyHtoD_v2(to: u64, from: u64, bytes: u64) -> Status {
-    with_context("cuMemcpyHtoD", |gpu| {
-        gpu.finish_stream(LEGACY)?;
-        // SAFETY: the host's buffer has that size.
-        unsafe { gpu.copy_in(to, from, bytes, LEGACY) }?;
-        match gpu.kind_of(from, bytes)? {
-            Some(_) => gpu.finish_stream(LEGACY),
-            None => Ok(()),
-        }
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyDtoH_v2(to: u64, from: u64, bytes: u64) -> Status {
-    with_context("cuMemcpyDtoH", |gpu| {
-        // SAFETY: the host's buffer has that size.
-        unsafe { gpu.copy_out(to, from, bytes, LEGACY) }?;
-        gpu.finish_stream(LEGACY)
-    })
-}
-
-fn fill(name: &str, to: u64, pattern: &[u8], count: u64, stream: Handle) -> Status {
-    with_context(name, |gpu| {
-        gpu.require_known(to, count.saturating_mul(pattern.len() as u64))?;
-        let pattern = pattern.to_vec();
-        gpu.enqueue(stream, Work::Fill { to, pattern, count })
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemsetD16Async(to: u64, value: u16, count: u64, stream: Handle) -> Status {
-    fill("cuMemsetD16Async", to, &value.to_le_bytes(), count, stream)
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemsetD32Async(to: u64, value: u32, count: u64, stream: Handle) -> Status {
-    fill("cuMemsetD32Async", to, &value.to_le_bytes(), count, stream)
-}
-
-#[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuTensorMapEncodeTiled(
     encoded: &mut [u8; 128],
     data_type: c_uint,
@@ -317,7 +150,7 @@ pub unsafe extern "C" fn cuTensorMapEncodeTiled(
                 fill,
             }
         };
-        *encoded = map.encode()?;
+        *encoded = map.encode().map_err(report)?;
         Ok(())
     })
 }

@@ -3,83 +3,19 @@
 use std::{
     collections::HashMap,
     ffi::{CStr, c_char, c_int, c_uint, c_void},
-    ptr, slice,
+    ptr,
 };
 
+use driver_model::{Handle, Status};
 use drykiln_sim::Launch;
 
 use crate::{
     copy_text, cubin,
-    gpu::{Gpu, with_context},
-    handles::{Handle, Ordinal},
-    objects::{Function, Module, Work},
-    status::{Status, explain},
+    gpu::{Work, with_context},
+    machine::Module,
+    status::report,
     version,
 };
-
-impl Gpu {
-    fn function(&mut self, module: Handle, name: &str) -> Result<Handle, Status> {
-        let owner = self.modules.get(module)?;
-        if let Some(&known) = owner.functions.get(name) {
-            return Ok(known);
-        }
-        let kernel = owner.code.kernel(name)?;
-        let by_default = self.device.target().limits.static_shared_bytes;
-        let handle = self.functions.insert(Function {
-            dynamic_shared_bytes: by_default.saturating_sub(kernel.static_shared_bytes()),
-            kernel,
-            module,
-        });
-        owner.functions.insert(name.into(), handle);
-        Ok(handle)
-    }
-
-    fn allow_dynamic_shared(&mut self, function: Handle, bytes: u32) -> Result<(), Status> {
-        let function = self.functions.get(function)?;
-        if function.kernel.static_shared_bytes() + bytes > self.device.target().limits.shared_bytes
-        {
-            return Err(Status::InvalidValue);
-        }
-        function.dynamic_shared_bytes = bytes;
-        Ok(())
-    }
-
-    /// Checks a launch in `context`, and copies its arguments.
-    ///
-    /// # Safety
-    ///
-    /// There is a pointer to the value of each parameter.
-    pub unsafe fn launch_work(
-        &mut self,
-        context: Ordinal,
-        function: Handle,
-        launch: &Launch,
-        (parameters, extra): (*const *const u8, *const *const u8),
-    ) -> Result<Work, Status> {
-        let function = self.functions.get(function)?;
-        let (kernel, module) = (function.kernel.clone(), self.modules.get(function.module)?);
-        if module.context != context {
-            let why = format!("kernel `{}` is loaded in another context", kernel.name());
-            return Err(explain(why, Status::InvalidHandle));
-        }
-        let widths = kernel.parameter_bytes();
-        if !extra.is_null()
-            || (parameters.is_null() && !widths.is_empty())
-            || launch.dynamic_shared_bytes > function.dynamic_shared_bytes
-        {
-            return Err(Status::InvalidValue);
-        }
-        self.device.check_launch(&kernel, launch)?;
-        // SAFETY: the caller vouches for the pointers.
-        let read = |(i, &width)| unsafe { slice::from_raw_parts(parameters.add(i).read(), width) };
-        Ok(Work::Launch {
-            module: module.id,
-            kernel,
-            shape: *launch,
-            arguments: widths.iter().enumerate().map(read).map(Vec::from).collect(),
-        })
-    }
-}
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuModuleLoadData(module: &mut Handle, image: *const u8) -> Status {
@@ -112,7 +48,7 @@ pub unsafe extern "C" fn cuModuleLoadDataEx(
         };
         with_context(name, |gpu| {
             let ptx = match is_cubin {
-                true => cubin::ptx_of(image, gpu.chip(), gpu.version)?,
+                true => cubin::ptx_of(image, gpu.machine.chip(), gpu.machine.version)?,
                 false => CStr::from_ptr(image.cast()).to_bytes().to_vec(),
             };
             let ptx = String::from_utf8_lossy(&ptx);
@@ -122,19 +58,21 @@ pub unsafe extern "C" fn cuModuleLoadDataEx(
                     copy_text(text, buffer.cast(), size.addr());
                 }
             };
-            if !is_cubin && let Some(why) = version::refusal(gpu.version, &ptx) {
+            if !is_cubin && let Some(why) = version::refusal(gpu.machine.version, &ptx) {
                 log(&why);
                 return Err(Status::UnsupportedPtxVersion);
             }
-            let code = gpu.device.load_module(&ptx);
+            let code = gpu.machine.device.load_module(&ptx);
             let loaded = Module {
-                code: code.inspect_err(|error| log(&error.to_string()))?,
+                code: code
+                    .inspect_err(|error| log(&error.to_string()))
+                    .map_err(report)?,
                 id: gpu.new_id(),
                 context: gpu.current,
                 functions: HashMap::new(),
             };
-            gpu.loaded.insert(loaded.id);
-            *module = gpu.modules.insert(loaded);
+            gpu.machine.loaded.insert(loaded.id);
+            *module = gpu.machine.modules.insert(loaded);
             Ok(())
         })
     }
@@ -149,7 +87,9 @@ pub unsafe extern "C" fn cuModuleGetFunction(
     // SAFETY: the name is a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
     with_context("cuModuleGetFunction", |gpu| {
-        gpu.function(module, &name).map(|found| *function = found)
+        gpu.machine
+            .function(module, &name)
+            .map(|found| *function = found)
     })
 }
 
@@ -158,12 +98,15 @@ pub unsafe extern "C" fn cuModuleGetFunction(
 pub extern "C" fn cuModuleUnload(module: Handle) -> Status {
     with_context("cuModuleUnload", |gpu| {
         gpu.require_safe()?;
-        let module = gpu.modules.remove(module)?;
-        gpu.loaded.remove(&module.id);
+        let module = gpu.machine.modules.remove(module)?;
+        gpu.machine.loaded.remove(&module.id);
         for function in module.functions.into_values() {
-            gpu.functions.remove(function)?;
+            gpu.machine.functions.remove(function)?;
         }
-        Ok(gpu.device.unload_module(module.code)?)
+        gpu.machine
+            .device
+            .unload_module(module.code)
+            .map_err(report)
     })
 }
 
@@ -172,7 +115,9 @@ pub extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_int, value: 
     const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
     with_context("cuFuncSetAttribute", |gpu| {
         match (attribute, u32::try_from(value)) {
-            (MAX_DYNAMIC_SHARED_SIZE_BYTES, Ok(bytes)) => gpu.allow_dynamic_shared(function, bytes),
+            (MAX_DYNAMIC_SHARED_SIZE_BYTES, Ok(bytes)) => {
+                gpu.machine.allow_dynamic_shared(function, bytes)
+            }
             _ => Err(Status::InvalidValue),
         }
     })
@@ -270,12 +215,15 @@ unsafe fn enqueue(
     extra: *const *const u8,
 ) -> Status {
     with_context(name, |gpu| {
-        let context = gpu.stream(stream)?.context;
+        let context = gpu.context_of(stream)?;
         if launch.is_programmatic && gpu.capture_of(stream)?.is_some() {
-            version::require_programmatic_edges(gpu.version)?;
+            version::require_programmatic_edges(gpu.machine.version)?;
         }
         // SAFETY: the contract is the same.
-        let work = unsafe { gpu.launch_work(context, function, launch, (parameters, extra)) }?;
-        gpu.enqueue(stream, work)
+        let launch = unsafe {
+            gpu.machine
+                .check_launch(context, function, launch, (parameters, extra))
+        }?;
+        gpu.enqueue(stream, Work::Launch(launch))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::status::{Status, explain};
+use driver_model::{Status, explain};
 
 const VARIABLE: &str = "DRYKILN_SIM_DRIVER";
 

@@ -1,23 +1,18 @@
-//! Runs pending work on the simulator.
+//! Runs pending work on the machine.
 
-use std::{
-    env,
-    io::{self, Write},
-    time::Instant,
-};
-
-use drykiln_sim::{Kernel, Launch};
+use std::{env, time::Instant};
 
 use crate::{
     gpu::Gpu,
     handles::Ordinal,
+    machine::Machine,
     objects::{MemoryKind, Ticket, Work},
     status::{Status, explain},
 };
 
-impl Gpu {
+impl<M: Machine> Gpu<M> {
     /// Blocks the host until `goals` have run, and reports a fault of the current context.
-    pub fn finish(&mut self, goals: impl IntoIterator<Item = Ticket>) -> Result<(), Status> {
+    pub(crate) fn finish(&mut self, goals: impl IntoIterator<Item = Ticket>) -> Result<(), Status> {
         for (ticket, node) in self.pending.take(Vec::from_iter(goals)) {
             if self.contexts[node.context].fault.is_none() {
                 self.contexts[node.context].fault = self.run(ticket, node.context, node.work).err();
@@ -26,24 +21,33 @@ impl Gpu {
         self.contexts[self.current].fault.map_or(Ok(()), Err)
     }
 
-    fn run(&mut self, ticket: Ticket, context: Ordinal, work: Work) -> Result<(), Status> {
+    /// The same for all work of the current context.
+    pub fn finish_context(&mut self) -> Result<(), Status> {
+        self.require_context_uncaptured()?;
+        self.finish(self.pending.of_context(self.current))
+    }
+
+    fn run(
+        &mut self,
+        ticket: Ticket,
+        context: Ordinal,
+        work: Work<M::Launch>,
+    ) -> Result<(), Status> {
         let copied = match work {
-            Work::Launch {
-                module,
-                kernel,
-                shape,
-                arguments,
-            } => {
-                let words = arguments.iter().filter_map(|it| it[..].try_into().ok());
+            Work::Launch(launch) => {
+                let words = M::arguments(&launch).filter_map(|it| it.try_into().ok());
                 (words.map(u64::from_le_bytes)).try_for_each(|it| self.require_own(context, it))?;
-                return self.run_kernel(module, &kernel, &shape, &arguments);
+                return match env::var_os("DRYKILN_SIM_LOST") {
+                    Some(_) => Err(Status::EccUncorrectable),
+                    None => self.machine.run(&launch),
+                };
             }
             // SAFETY: whoever queued the copy vouched for the host's memory until it has run.
-            Work::Copy { to, from, bytes } => unsafe { self.device.copy_unified(to, from, bytes) },
-            Work::Write { to, data } => self.device.write(to, &data),
+            Work::Copy { to, from, bytes } => unsafe { self.machine.copy(to, from, bytes) },
+            Work::Write { to, data } => self.machine.write(to, &data),
             Work::Fill { to, pattern, count } => {
                 self.require_own(context, to)?;
-                self.device.fill(to, &pattern, count)
+                self.machine.fill(to, &pattern, count)
             }
             Work::Record { event } => {
                 let event = self.events.get(event).ok();
@@ -71,32 +75,5 @@ impl Gpu {
             }
             _ => Ok(()),
         }
-    }
-
-    fn run_kernel(
-        &mut self,
-        module: u64,
-        kernel: &Kernel,
-        shape: &Launch,
-        arguments: &[Vec<u8>],
-    ) -> Result<(), Status> {
-        if env::var_os("DRYKILN_SIM_LOST").is_some() {
-            return Err(Status::EccUncorrectable);
-        }
-        if !self.loaded.contains(&module) {
-            let name = kernel.name();
-            let why = format!("kernel `{name}` was unloaded before its launch had run");
-            return Err(explain(why, Status::LaunchFailed));
-        }
-        let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
-        let outcome = self.device.launch(kernel, shape, &arguments);
-        let output = self.device.take_output();
-        if !output.is_empty() {
-            // A real driver prints through C's own stream, after what the program has put there.
-            // SAFETY: null stands for every stream.
-            unsafe { libc::fflush(std::ptr::null_mut()) };
-            let _ = io::stdout().write_all(&output);
-        }
-        Ok(outcome?)
     }
 }

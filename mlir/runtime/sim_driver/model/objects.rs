@@ -2,22 +2,14 @@
 
 use std::{collections::HashMap, ffi::c_void, sync::Arc, time::Instant};
 
-use drykiln_sim::{Kernel, Launch};
-
 use crate::handles::{Handle, Ordinal};
 
 /// A piece of work's place in the order of issue.
-pub(crate) type Ticket = u64;
+pub type Ticket = u64;
 
 #[derive(Clone)]
-pub(crate) enum Work {
-    Launch {
-        /// The [`Module::id`] of the kernel's code.
-        module: u64,
-        kernel: Kernel,
-        shape: Launch,
-        arguments: Vec<Vec<u8>>,
-    },
+pub enum Work<L> {
+    Launch(L),
     /// Each address is the device's or the host's.
     Copy {
         to: u64,
@@ -43,7 +35,7 @@ pub(crate) enum Work {
     Release(Vec<Arc<UserObject>>),
 }
 
-pub(crate) struct Allocation {
+pub struct Allocation {
     pub id: u64,
     pub bytes: u64,
     pub kind: MemoryKind,
@@ -51,24 +43,10 @@ pub(crate) struct Allocation {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum MemoryKind {
+pub enum MemoryKind {
     Device,
     Managed,
     Registered,
-}
-
-pub(crate) struct Module {
-    /// It tells the module from a later one that has the same handle.
-    pub id: u64,
-    pub context: Ordinal,
-    pub code: drykiln_sim::Module,
-    pub functions: HashMap<String, Handle>,
-}
-
-pub(crate) struct Function {
-    pub kernel: Kernel,
-    pub module: Handle,
-    pub dynamic_shared_bytes: u32,
 }
 
 pub(crate) struct Stream {
@@ -95,27 +73,27 @@ pub(crate) struct Event {
     pub captured: Option<(u64, Vec<usize>)>,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Graph {
+#[derive(Clone)]
+pub struct Graph<L> {
     /// Its instances have the same.
     pub id: u64,
     /// Each comes after earlier ones only.
-    pub nodes: Vec<GraphNode>,
+    pub nodes: Vec<GraphNode<L>>,
     pub objects: Vec<Arc<UserObject>>,
 }
 
 #[derive(Clone)]
-pub(crate) struct GraphNode {
+pub struct GraphNode<L> {
     pub context: Ordinal,
     pub after: Vec<usize>,
-    pub work: Work,
+    pub work: Work<L>,
     /// For a copy, the ids of the allocations at its ends when it was given them.
     pub allocations: [Option<u64>; 2],
 }
 
-/// A `CUgraphExec`.
-pub(crate) struct Instance {
-    pub graph: Graph,
+/// A graph that can be launched.
+pub struct Instance<L> {
+    pub graph: Graph<L>,
     /// The handle of the graph that it was made from.
     pub source: Handle,
     /// The end of its latest launch, which the next comes after.
@@ -135,20 +113,19 @@ pub(crate) struct Capture {
     pub is_invalid: bool,
 }
 
-/// `CUstreamCaptureMode`.
+/// `CUstreamCaptureMode` and `hipStreamCaptureMode`.
 #[repr(u32)]
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum CaptureMode {
     #[default]
     Global,
-    #[expect(dead_code, reason = "callers pass it")]
     ThreadLocal,
     Relaxed,
 }
 
-pub(crate) struct UserObject {
-    pub data: usize,
-    pub destroy: unsafe extern "C" fn(*mut c_void),
+pub struct UserObject {
+    pub(crate) data: usize,
+    pub(crate) destroy: unsafe extern "C" fn(*mut c_void),
 }
 
 impl Drop for UserObject {

@@ -10,20 +10,26 @@ use crate::{
     objects::{Ticket, Work},
 };
 
-pub(crate) struct Node {
+pub(crate) struct Node<L> {
     pub context: Ordinal,
     pub after: Vec<Ticket>,
-    pub work: Work,
+    pub work: Work<L>,
 }
 
-#[derive(Default)]
-pub(crate) struct Pending {
-    nodes: BTreeMap<Ticket, Node>,
+pub(crate) struct Pending<L> {
+    nodes: BTreeMap<Ticket, Node<L>>,
     issued: Ticket,
 }
 
-impl Pending {
-    pub fn push(&mut self, node: Node) -> Ticket {
+impl<L> Default for Pending<L> {
+    fn default() -> Self {
+        let nodes = BTreeMap::new();
+        Self { nodes, issued: 0 }
+    }
+}
+
+impl<L> Pending<L> {
+    pub fn push(&mut self, node: Node<L>) -> Ticket {
         self.issued += 1;
         self.nodes.insert(self.issued, node);
         self.issued
@@ -40,7 +46,7 @@ impl Pending {
     }
 
     /// Removes `goals` and all that they come after, in the order in which to run them.
-    pub fn take(&mut self, mut goals: Vec<Ticket>) -> Vec<(Ticket, Node)> {
+    pub fn take(&mut self, mut goals: Vec<Ticket>) -> Vec<(Ticket, Node<L>)> {
         let (mut order, mut expanded) = (Vec::new(), HashSet::new());
         goals.sort_unstable();
         while let Some(&ticket) = goals.last() {

@@ -7,11 +7,11 @@ use crate::status::Status;
 pub type Handle = usize;
 
 /// A device's number, which also stands for its primary context.
-pub(crate) type Ordinal = usize;
+pub type Ordinal = usize;
 
 /// The objects of one kind. As with a driver's own allocator, the latest handle to be freed is the
 /// next to be given out. Kinds lie apart, so that a handle of another kind is noticed.
-pub(crate) struct Handles<T> {
+pub struct Handles<T> {
     first: Handle,
     objects: Slab<T>,
 }

@@ -7,13 +7,15 @@ use std::{
 };
 
 use crate::{
-    gpu::{Gpu, this_thread, with_context, with_gpu},
+    gpu::Gpu,
     handles::Handle,
+    machine::Machine,
     objects::{Capture, CaptureMode, StreamKind, Work},
+    process::this_thread,
     status::{Status, explain},
 };
 
-impl Gpu {
+impl<M: Machine> Gpu<M> {
     /// The id of the capture that the stream is in.
     pub fn capture_of(&mut self, stream: Handle) -> Result<Option<u64>, Status> {
         let stream = self.stream(stream)?.id;
@@ -51,20 +53,20 @@ impl Gpu {
         self.break_captures(forbids, why, Status::CaptureUnsupported)
     }
 
-    pub fn require_uncaptured(&mut self, stream: Handle) -> Result<(), Status> {
+    pub(crate) fn require_uncaptured(&mut self, stream: Handle) -> Result<(), Status> {
         let own = self.capture_of(stream)?;
         let why = "this call is not allowed on a stream that is being captured";
         self.break_captures(|id, _| own == Some(id), why, Status::CaptureUnsupported)
     }
 
-    pub fn require_context_uncaptured(&mut self) -> Result<(), Status> {
+    pub(crate) fn require_context_uncaptured(&mut self) -> Result<(), Status> {
         let (current, why) = (self.current, "a stream of the context is being captured");
         let is_here = |_, capture: &Capture| capture.context == current;
         self.break_captures(is_here, why, Status::CaptureUnsupported)
     }
 
     /// The legacy stream would come after a blocking one that is being captured.
-    pub fn require_no_implicit_capture(&mut self, stream: Handle) -> Result<(), Status> {
+    pub(crate) fn require_no_implicit_capture(&mut self, stream: Handle) -> Result<(), Status> {
         let implied = self.implied_captures(stream)?;
         let why = "the legacy stream is used while a blocking stream is being captured";
         self.break_captures(|id, _| implied.contains(&id), why, Status::CaptureImplicit)
@@ -81,7 +83,7 @@ impl Gpu {
         Ok(captures.map(|(&id, _)| id).collect())
     }
 
-    pub fn require_uncaptured_event(&mut self, event: Handle) -> Result<(), Status> {
+    pub(crate) fn require_uncaptured_event(&mut self, event: Handle) -> Result<(), Status> {
         let Some((own, _)) = self.events.get(event)?.captured else {
             return Ok(());
         };
@@ -91,7 +93,11 @@ impl Gpu {
     }
 
     /// The nodes that the next one on a captured stream comes after.
-    pub fn captured_ends(&mut self, id: u64, stream: Handle) -> Result<&mut Vec<usize>, Status> {
+    pub(crate) fn captured_ends(
+        &mut self,
+        id: u64,
+        stream: Handle,
+    ) -> Result<&mut Vec<usize>, Status> {
         let stream = self.stream(stream)?;
         let (key, is_blocking) = (stream.id, stream.kind != StreamKind::NonBlocking);
         let capture = self.captures.get_mut(&id).filter(|it| !it.is_invalid);
@@ -100,7 +106,12 @@ impl Gpu {
         Ok(capture.ends.entry(key).or_default())
     }
 
-    pub fn capture_work(&mut self, id: u64, stream: Handle, work: Work) -> Result<(), Status> {
+    pub(crate) fn capture_work(
+        &mut self,
+        id: u64,
+        stream: Handle,
+        work: Work<M::Launch>,
+    ) -> Result<(), Status> {
         let after = self.captured_ends(id, stream)?.clone();
         let context = self.stream(stream)?.context;
         let node = self.add_node(self.captures[&id].graph, context, after, work)?;
@@ -108,7 +119,7 @@ impl Gpu {
     }
 
     /// A wait for an event, where the stream or the event is in a capture. The stream joins that.
-    pub fn capture_wait(&mut self, stream: Handle, event: Handle) -> Result<(), Status> {
+    pub(crate) fn capture_wait(&mut self, stream: Handle, event: Handle) -> Result<(), Status> {
         let own = self.capture_of(stream)?;
         let (other, nodes) = self.events.get(event)?.captured.clone().unzip();
         let is_either = |id, _: &_| [own, other].contains(&Some(id));
@@ -138,23 +149,17 @@ impl Gpu {
         }
         Ok((capture.ends.values().flatten()).all(|node| reached.contains(node)))
     }
-}
 
-#[unsafe(no_mangle)]
-pub extern "C" fn cuThreadExchangeStreamCaptureMode(mode: &mut CaptureMode) -> Status {
-    with_gpu("cuThreadExchangeStreamCaptureMode", |gpu| {
-        mem::swap(mode, gpu.capture_modes.entry(this_thread()).or_default());
+    pub fn exchange_capture_mode(&mut self, mode: &mut CaptureMode) -> Result<(), Status> {
+        mem::swap(mode, self.capture_modes.entry(this_thread()).or_default());
         Ok(())
-    })
-}
+    }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn cuStreamBeginCapture_v2(handle: Handle, mode: CaptureMode) -> Status {
-    with_context("cuStreamBeginCapture", |gpu| {
-        if gpu.capture_of(handle)?.is_some() {
+    pub fn begin_capture(&mut self, handle: Handle, mode: CaptureMode) -> Result<(), Status> {
+        if self.capture_of(handle)?.is_some() {
             return Err(Status::IllegalState);
         }
-        let stream = gpu.stream(handle)?;
+        let stream = self.stream(handle)?;
         if stream.kind == StreamKind::Legacy {
             return Err(Status::CaptureUnsupported);
         }
@@ -166,27 +171,24 @@ pub extern "C" fn cuStreamBeginCapture_v2(handle: Handle, mode: CaptureMode) -> 
             ends: HashMap::from([(stream.id, Vec::new())]),
             has_blocking_stream: stream.kind == StreamKind::Blocking,
             is_invalid: false,
-            graph: gpu.new_graph(),
+            graph: self.new_graph(),
         };
-        let id = gpu.new_id();
-        gpu.captures.insert(id, capture);
+        let id = self.new_id();
+        self.captures.insert(id, capture);
         Ok(())
-    })
-}
+    }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn cuStreamEndCapture(stream: Handle, graph: &mut Handle) -> Status {
-    *graph = 0;
-    with_context("cuStreamEndCapture", |gpu| {
-        let id = gpu.capture_of(stream)?.ok_or(Status::IllegalState)?;
-        let (stream, capture) = (gpu.stream(stream)?.id, &gpu.captures[&id]);
+    pub fn end_capture(&mut self, stream: Handle, graph: &mut Handle) -> Result<(), Status> {
+        *graph = 0;
+        let id = self.capture_of(stream)?.ok_or(Status::IllegalState)?;
+        let (stream, capture) = (self.stream(stream)?.id, &self.captures[&id]);
         if stream != capture.origin {
             return Err(Status::CaptureUnmatched);
         } else if capture.thread != this_thread() && capture.mode != CaptureMode::Relaxed {
             return Err(Status::CaptureWrongThread);
         }
-        let capture = gpu.captures.remove(&id).ok_or(Status::IllegalState)?;
-        let failure = match (capture.is_invalid, gpu.is_joined(&capture)?) {
+        let capture = self.captures.remove(&id).ok_or(Status::IllegalState)?;
+        let failure = match (capture.is_invalid, self.is_joined(&capture)?) {
             (true, _) => Status::CaptureInvalidated,
             (false, false) => Status::CaptureUnjoined,
             (false, true) => {
@@ -194,38 +196,45 @@ pub extern "C" fn cuStreamEndCapture(stream: Handle, graph: &mut Handle) -> Stat
                 return Ok(());
             }
         };
-        gpu.graphs.remove(capture.graph).and(Err(failure))
-    })
-}
+        self.graphs.remove(capture.graph).and(Err(failure))
+    }
 
-/// It does not give the nodes that come last.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuStreamGetCaptureInfo_v2(
-    stream: Handle,
-    status: &mut c_uint,
-    id: Option<&mut u64>,
-    graph: Option<&mut Handle>,
-    nodes: Option<&mut usize>,
-    count: Option<&mut usize>,
-) -> Status {
-    with_context("cuStreamGetCaptureInfo", |gpu| {
-        if nodes.is_some() || count.is_some() {
-            return Err(Status::InvalidValue);
-        } else if !gpu.implied_captures(stream)?.is_empty() {
+    /// Gives the nodes that the stream's next one comes after.
+    pub fn describe_capture(
+        &mut self,
+        stream: Handle,
+        status: &mut c_uint,
+        id: Option<&mut u64>,
+        graph: Option<&mut Handle>,
+    ) -> Result<Vec<Handle>, Status> {
+        if !self.implied_captures(stream)?.is_empty() {
             return Err(Status::CaptureImplicit);
         }
         *status = 0;
-        if let Some(found) = gpu.capture_of(stream)? {
-            let capture = &gpu.captures[&found];
-            *status = 1 + c_uint::from(capture.is_invalid);
-            *id.unwrap_or(&mut 0) = found;
-            *graph.unwrap_or(&mut 0) = capture.graph;
-        }
-        Ok(())
-    })
-}
+        let Some(found) = self.capture_of(stream)? else {
+            return Ok(Vec::new());
+        };
+        let (stream, capture) = (self.stream(stream)?.id, &self.captures[&found]);
+        *status = 1 + c_uint::from(capture.is_invalid);
+        *id.unwrap_or(&mut 0) = found;
+        *graph.unwrap_or(&mut 0) = capture.graph;
+        let (graph, ends) = (self.graphs.get(capture.graph)?, &capture.ends[&stream]);
+        Ok(ends.iter().map(|&node| graph.handle(node)).collect())
+    }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn cuStreamIsCapturing(stream: Handle, status: &mut c_uint) -> Status {
-    cuStreamGetCaptureInfo_v2(stream, status, None, None, None, None)
+    /// Has the stream's next node come after `nodes`, and if it `replaces` after no others.
+    pub fn follow_nodes(
+        &mut self,
+        stream: Handle,
+        nodes: &[Handle],
+        replaces: bool,
+    ) -> Result<(), Status> {
+        let id = self.capture_of(stream)?.ok_or(Status::IllegalState)?;
+        let graph = self.graphs.get(self.captures[&id].graph)?;
+        let positions = graph.positions(nodes)?;
+        let ends = self.captured_ends(id, stream)?;
+        ends.retain(|end| !replaces && !positions.contains(end));
+        ends.extend(positions);
+        Ok(())
+    }
 }
