@@ -28,7 +28,7 @@ struct Shared {
     id: DeviceId,
     name: String,
     targets: Vec<&'static str>,
-    cuda_stream: Option<usize>,
+    stream: Option<usize>,
     has_peers: bool,
     state: ForkSafeMutex<State>,
 }
@@ -42,7 +42,7 @@ impl Context {
             id,
             name: device.name(),
             targets,
-            cuda_stream: (id.kind == DeviceKind::Cuda).then(|| device.own_stream().0),
+            stream: id.kind.has_streams().then(|| device.own_stream().0),
             has_peers,
             state: ForkSafeMutex::new(State::new(device), !id.kind.is_gpu()),
         })))
@@ -98,9 +98,14 @@ impl Context {
         self.lock()?.device.capacity()
     }
 
-    /// The `CUstream` on which a CUDA device queues its work, as a number.
+    /// The `CUstream` or `hipStream_t` on which a CUDA or HIP device queues its work, as a number.
+    pub fn stream(&self) -> Option<usize> {
+        self.0.stream
+    }
+
+    /// The same, if it is CUDA's.
     pub fn cuda_stream(&self) -> Option<usize> {
-        self.0.cuda_stream
+        self.stream().filter(|_| self.kind() == DeviceKind::Cuda)
     }
 
     /// Gives the device back every buffer that is kept for reuse. It waits for the whole device.
@@ -115,14 +120,14 @@ impl Context {
         work: impl FnOnce(&mut State) -> Result<T>,
     ) -> Result<(T, Option<StreamId>)> {
         if stream.is_some() {
-            self.require_cuda("work on a CUDA stream")?;
+            self.require(self.kind().has_streams(), "work on a CUDA or HIP stream")?;
         }
         self.lock()?.queue(stream, work)
     }
 
-    pub(crate) fn require_cuda(&self, action: &str) -> Result<()> {
+    pub(crate) fn require(&self, is_able: bool, action: &str) -> Result<()> {
         let refuse = || Error::Argument(format!("{} cannot {action}", self.description()));
-        self.cuda_stream().map(drop).ok_or_else(refuse)
+        is_able.then_some(()).ok_or_else(refuse)
     }
 
     /// Refuses memory that is known to be another GPU's.
@@ -159,7 +164,7 @@ impl Context {
 
     /// Whether an address of the one is good in the other, as in one GPU's primary context.
     pub(crate) fn shares_memory_with(&self, other: &Self) -> bool {
-        self.is(other) || (self.cuda_stream().is_some() && self.has_device_of(other))
+        self.is(other) || (self.kind().has_streams() && self.has_device_of(other))
     }
 
     pub(crate) fn downgrade(&self) -> WeakContext {

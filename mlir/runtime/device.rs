@@ -299,7 +299,7 @@ impl Device {
             return self.submit();
         }
         Err(Error::Argument(
-            "this call cannot be captured in a CUDA graph, since its host code must wait for the \
+            "this call cannot be captured in a graph, since its host code must wait for the \
              device, as it does to read a value"
                 .into(),
         ))

@@ -122,7 +122,7 @@ pub trait Driver: Send {
         Ok(())
     }
 
-    /// A number that no other stream gets. It refuses a stream of another device.
+    /// A number that no other stream gets while this one has work. It refuses a stream of another device.
     fn stream_id(&self, stream: Stream) -> Result<u64> {
         Ok(stream.0 as u64)
     }
@@ -174,7 +174,7 @@ pub trait Driver: Send {
     // What a program that drives the device itself needs, in an address space that the device
     // shares with the host. An unsafe method has the contract of the CUDA driver's function.
 
-    /// `image` is a cubin, a fatbin, or PTX that ends in a zero.
+    /// `image` is a cubin, a fatbin, PTX that ends in a zero, or an hsaco.
     fn load_image(&mut self, _image: &[u8]) -> Result<ModuleId> {
         lacks(self, "PTX")
     }
@@ -219,6 +219,11 @@ pub trait Driver: Send {
         lacks(self, UNIFIED_ADDRESSES)
     }
 
+    /// Where kernels find registered memory.
+    fn registered_address(&mut self, host: u64) -> Result<Address> {
+        Ok(host)
+    }
+
     /// No queued work may use the memory. It need not be registered.
     fn unregister(&mut self, _address: u64) -> Result<()> {
         lacks(self, UNIFIED_ADDRESSES)
@@ -253,6 +258,26 @@ const UNIFIED_ADDRESSES: &str = "address space in common with the host";
 
 fn lacks<T>(driver: &(impl Driver + ?Sized), what: &str) -> Result<T> {
     Err(Error::Failed(format!("{} has no {what}", driver.name())))
+}
+
+/// [`Driver::write`], for a driver that has read pageable memory by the time that it has queued a
+/// small copy from it.
+pub(crate) fn write_pageable(
+    data: &[u8],
+    queue: impl FnOnce(&[u8]) -> Result<()>,
+    wait: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    /// Memory that nobody has pinned, since it has its page to itself.
+    #[repr(align(4096))]
+    struct Page([u8; 4096]);
+
+    let mut page = Page([0; _]);
+    if let Some(staged) = page.0.get_mut(..data.len()) {
+        staged.copy_from_slice(data);
+        return queue(staged);
+    }
+    queue(data)?;
+    wait()
 }
 
 pub fn stale(what: &str) -> Error {

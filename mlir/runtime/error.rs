@@ -40,6 +40,15 @@ impl Error {
             None => Self::Failed(message),
         }
     }
+
+    pub(crate) fn broken_capture() -> Self {
+        let why = "the stream's capture has already failed; end it before using the stream again";
+        Self::Argument(why.into())
+    }
+
+    pub(crate) fn ended_capture() -> Self {
+        Self::Argument("the stream's capture ended during the call".into())
+    }
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

@@ -7,5 +7,5 @@ mod driver;
 pub(crate) use self::{
     batch::{Batch, Command},
     cache::GraphCache,
-    driver::{GraphId, GraphLife, Graphs},
+    driver::{GraphId, GraphLife, Graphs, Reuse},
 };

@@ -1,5 +1,7 @@
 //! A launch of a library's kernel, and the limits on it.
 
+use std::{ffi::c_void, ptr};
+
 use drykiln_manifest::{Kernel, Parameter, abi::Geometry};
 
 use crate::error::{Result, within_limit};
@@ -41,10 +43,24 @@ impl Launch<'_> {
     }
 }
 
+/// The pointers through which a driver reads a launch's arguments. It reads each one's size from
+/// the start of its little-endian word.
+pub(crate) fn point_to(words: &[u64], pointers: &mut Vec<*mut c_void>) -> *mut *mut c_void {
+    pointers.clear();
+    pointers.extend(
+        words
+            .iter()
+            .map(|word| ptr::from_ref(word).cast_mut().cast()),
+    );
+    pointers.as_mut_ptr()
+}
+
 /// What a device allows of one launch.
 #[derive(Clone, Copy, Debug)]
 pub struct LaunchLimits {
     pub grid: [u32; 3],
+    /// Along each axis of the grid, in all its blocks.
+    pub grid_threads: u64,
     pub block: [u32; 3],
     pub threads: u32,
     pub shared_bytes: u32,
@@ -65,6 +81,9 @@ impl LaunchLimits {
         for axis in 0..3 {
             check(grid[axis], BLOCKS[axis], self.grid[axis], "split the input")?;
             check(block[axis], THREADS[axis], self.block[axis], RECOMPILE)?;
+            let (threads, way_out) = (grid[axis] * block[axis], "split the input");
+            let subject = format_args!("the grid of kernel `{}`", kernel.name);
+            within_limit(subject, threads, THREADS[axis], self.grid_threads, way_out)?;
         }
         let threads = block.iter().product();
         check(threads, "threads in a block", self.threads, RECOMPILE)?;
@@ -88,6 +107,7 @@ mod tests {
     fn a_limit_error_gives_the_need_and_the_limit() {
         let limits = LaunchLimits {
             grid: [65535; 3],
+            grid_threads: 1 << 24,
             block: [1024, 1024, 64],
             threads: 1024,
             shared_bytes: 1000,
@@ -118,5 +138,7 @@ mod tests {
             let start = format!("kernel `rows` needs {words}, and the device allows");
             assert!(message.starts_with(&start), "{message}");
         }
+        let message = check([32769, 1, 1], [512, 1, 1], 0).unwrap_err();
+        assert!(message.starts_with("the grid of kernel `rows` needs 16777728 threads along x"));
     }
 }

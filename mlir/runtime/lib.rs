@@ -19,6 +19,7 @@ mod fp8;
 mod globals;
 mod graphs;
 mod handles;
+mod hip;
 pub mod int4;
 mod launch;
 mod layout;
@@ -61,7 +62,7 @@ pub use loan::Loan;
 pub use num_complex::Complex;
 pub use program::{Program, saved_state::SavedState};
 pub use settings::{DeviceId, DeviceKind, Settings};
-pub use stream::CudaStream;
+pub use stream::{CudaStream, HipStream};
 pub use tensor::Tensor;
 pub use timeline::{Activity, Span};
 pub use value::Value;
@@ -73,6 +74,7 @@ pub mod drivers {
     pub use crate::{
         cuda::Cuda,
         driver::{Address, Driver, Event, Pattern, RawLaunch, Stream, stale},
+        hip::{Hip, is_amd_code},
         launch::{ModuleId, Shape},
         sim::Sim,
     };

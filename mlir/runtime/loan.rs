@@ -22,7 +22,7 @@ pub struct Loan {
 
 impl Loan {
     pub fn new(tensor: Tensor) -> Self {
-        let pointer = match tensor.context().cuda_stream() {
+        let pointer = match tensor.context().stream() {
             Some(_) => tensor.address(),
             // Two such devices may give the same address.
             None => tensor.owner().unwrap_or(&tensor).identity(),
@@ -37,7 +37,7 @@ impl Loan {
         &self.tensor
     }
 
-    /// On CUDA, a device pointer. Elsewhere it only names the tensor.
+    /// On CUDA and HIP, a device pointer. Elsewhere it only names the tensor.
     pub fn pointer(&self) -> u64 {
         self.pointer
     }
@@ -47,16 +47,16 @@ impl Loan {
         Some(LENT.lock()?.get(&pointer)?.0.clone())
     }
 
-    /// Like [`Tensor::borrow_cuda`], but if the memory is on loan, the tensor keeps it alive.
+    /// Like [`Tensor::borrow`], but if the memory is on loan, the tensor keeps it alive.
     ///
     /// # Safety
     ///
     /// As for that.
-    pub unsafe fn borrow_cuda(context: &Context, address: u64, layout: Layout) -> Result<Tensor> {
+    pub unsafe fn borrow(context: &Context, address: u64, layout: Layout) -> Result<Tensor> {
         match Self::find(address).filter(|it| it.context().shares_memory_with(context)) {
             Some(lent) => lent.view(context, layout),
             // SAFETY: the caller vouches for the memory.
-            None => unsafe { Tensor::borrow_cuda(context, address, layout) },
+            None => unsafe { Tensor::borrow(context, address, layout) },
         }
     }
 }

@@ -6,14 +6,16 @@ use crate::{
     cuda::Cuda,
     driver::Driver,
     error::{Error, Result},
+    hip::Hip,
     settings::{DeviceId, DeviceKind, Settings},
     sim::Sim,
     vulkan::{Hardware, Vulkan},
 };
 
 /// GPUs come first. The last two serve libraries that hold no PTX.
-const AUTO_ORDER: [(DeviceKind, Hardware); 5] = [
+const AUTO_ORDER: [(DeviceKind, Hardware); 6] = [
     (DeviceKind::Cuda, Hardware::Any),
+    (DeviceKind::Hip, Hardware::Any),
     (DeviceKind::Vulkan, Hardware::GpuOnly),
     (DeviceKind::Sim, Hardware::Any),
     (DeviceKind::Vulkan, Hardware::Any),
@@ -46,6 +48,7 @@ fn open(id: DeviceId, hardware: Hardware, settings: &Settings) -> Result<Context
     let driver: Box<dyn Driver> = match id.kind {
         DeviceKind::Auto => return choose(settings),
         DeviceKind::Cuda => Box::new(Cuda::open(id.ordinal)?),
+        DeviceKind::Hip => Box::new(Hip::open(id.ordinal)?),
         DeviceKind::Vulkan => Box::new(Vulkan::open(hardware, id.ordinal)?),
         DeviceKind::Sim => Box::new(Sim::open(settings)?),
         DeviceKind::Cpu => Box::new(Cpu::default()),

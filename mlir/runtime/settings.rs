@@ -15,10 +15,18 @@ pub enum DeviceKind {
     Vulkan,
     Sim,
     Cpu,
+    Hip,
 }
 
 impl DeviceKind {
-    pub const ALL: [Self; 5] = [Self::Auto, Self::Cuda, Self::Vulkan, Self::Sim, Self::Cpu];
+    pub const ALL: [Self; 6] = [
+        Self::Auto,
+        Self::Cuda,
+        Self::Hip,
+        Self::Vulkan,
+        Self::Sim,
+        Self::Cpu,
+    ];
 
     /// The variable that names the device where the caller does not.
     pub const VARIABLE: &str = "DRYKILN_DEVICE";
@@ -27,6 +35,7 @@ impl DeviceKind {
         match self {
             Self::Auto => "auto",
             Self::Cuda => "cuda",
+            Self::Hip => "hip",
             Self::Vulkan => "vulkan",
             Self::Sim => "sim",
             Self::Cpu => "cpu",
@@ -41,7 +50,12 @@ impl DeviceKind {
 
     /// Whether a vendor's driver runs it.
     pub(crate) fn is_gpu(self) -> bool {
-        matches!(self, Self::Cuda | Self::Vulkan)
+        matches!(self, Self::Cuda | Self::Hip | Self::Vulkan)
+    }
+
+    /// Whether it has streams and device pointers, which the rest of the process can use too.
+    pub fn has_streams(self) -> bool {
+        matches!(self, Self::Cuda | Self::Hip)
     }
 
     /// Whether some device of this kind runs `target`.
@@ -50,6 +64,7 @@ impl DeviceKind {
         match self {
             Self::Auto => true,
             Self::Cuda | Self::Sim => backend == Some(Backend::Nvptx),
+            Self::Hip => backend == Some(Backend::Amdgpu),
             Self::Vulkan => backend == Some(Backend::Spirv),
             Self::Cpu => target == Variant::CPU,
         }

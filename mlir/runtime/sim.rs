@@ -110,6 +110,7 @@ impl Sim {
         let limits = self.device.target().limits;
         LaunchLimits {
             grid: limits.grid,
+            grid_threads: u64::MAX,
             block: [limits.threads_per_block; 3],
             threads: limits.threads_per_block,
             shared_bytes: limits.shared_bytes,

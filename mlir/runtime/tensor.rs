@@ -59,14 +59,26 @@ impl Tensor {
         Ok(Self::adopt(context, address, layout))
     }
 
-    /// Views the caller's own CUDA memory, with no copy.
+    /// Like [`Tensor::borrow`], for memory that is known to be CUDA's.
     ///
     /// # Safety
     ///
-    /// `address` must hold an array of this layout, in the device's primary context, until every
-    /// call that takes the tensor has finished. One that is given it up to write does write there.
+    /// As for that.
     pub unsafe fn borrow_cuda(context: &Context, address: u64, layout: Layout) -> Result<Self> {
-        context.require_cuda("take CUDA memory")?;
+        context.require(context.cuda_stream().is_some(), "take CUDA memory")?;
+        // SAFETY: the contract is the same.
+        unsafe { Self::borrow(context, address, layout) }
+    }
+
+    /// Views the caller's own memory on a CUDA or HIP device, with no copy.
+    ///
+    /// # Safety
+    ///
+    /// `address` must hold an array of this layout on the device, on CUDA in its primary context,
+    /// until every call that takes the tensor has finished. One that is given it up to write does
+    /// write there.
+    pub unsafe fn borrow(context: &Context, address: u64, layout: Layout) -> Result<Self> {
+        context.require(context.kind().has_streams(), "take a device pointer")?;
         if layout.bytes()? > 0 && (address == 0 || !address.is_multiple_of(16)) {
             return Err(Error::Argument(format!(
                 "the address of {layout} is {address:#x}, and must be a multiple of 16 above 0"
@@ -193,7 +205,7 @@ impl Tensor {
         &self.0.context
     }
 
-    /// On CUDA, a device pointer. Elsewhere it means nothing to the caller.
+    /// On CUDA and HIP, a device pointer. Elsewhere it means nothing to the caller.
     pub fn address(&self) -> u64 {
         self.0.address
     }

@@ -31,7 +31,7 @@ def compile(
         tuning: a record from `tune`, to take the schedules from.
     """
     if targets is None:
-        targets = _devices.find(device, None).targets[:1]
+        targets = _devices.own_target(_devices.find(device, None))
     targets = [targets] if isinstance(targets, str) else list(dict.fromkeys(targets))
     if not targets:
         raise Error("`targets` is empty; name one, or leave it out for the device's own")

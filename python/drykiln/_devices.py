@@ -1,11 +1,18 @@
 """The open devices. All programs on one share it, and so share its arrays and its spare memory."""
 
+import contextlib
+import ctypes
+import functools
+import importlib.util
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from drykiln._native import Device
+
+_TARGET_PREFIXES = {"cuda": "sm_", "hip": "gfx"}
 
 _by_request: dict[tuple[object, ...], Device] = {}
 _by_identity: dict[tuple[object, ...], Device] = {}
@@ -21,6 +28,8 @@ def find(
 ) -> Device:
     """The device of that name, for code in `targets`, or in any target if that is None."""
     name = _resolve(name, targets)
+    if "torch" not in sys.modules and may_be("hip", name.partition(":")[0], targets):
+        _load_bundled_hip()
     if profile:
         # The counters are the device's, so it is not shared.
         return Device(name, targets, sanitize, profile)
@@ -47,15 +56,41 @@ def release_memory() -> None:
         device.release_idle()
 
 
-def named(name: str | None) -> str:
+def own_target(device: Device) -> str:
+    """Its best, less an AMD chip's modes, as on the command line."""
+    return device.targets[0].partition(":")[0]
+
+
+def named(name: object) -> str:
+    """`name` may be a device of PyTorch's, which calls an AMD GPU "cuda" too."""
+    torch = sys.modules.get("torch")
+    if torch and torch.version.hip and isinstance(name, torch.device):
+        return str(name).replace("cuda", "hip")
     return str(name or os.environ.get("DRYKILN_DEVICE") or "auto")
+
+
+def may_be(kind: str, name: str, targets: Sequence[str] | None) -> bool:
+    """Whether `name` stands for any GPU of a kind, given code for `targets`."""
+    has_code = targets is None or any(it.startswith(_TARGET_PREFIXES[kind]) for it in targets)
+    return name == kind or (name == "auto" and has_code)
 
 
 def _resolve(name: str | None, targets: Sequence[str] | None) -> str:
     """As in PyTorch, a GPU with no number is the current one."""
     name, torch = named(name), sys.modules.get("torch")
-    is_for_cuda = targets is None or any(target.startswith("sm_") for target in targets)
-    may_be_cuda = name == "cuda" or (name == "auto" and is_for_cuda)
-    if may_be_cuda and torch and torch.version.cuda and torch.cuda.is_initialized():
-        return f"cuda:{torch.cuda.current_device()}"
+    kind = torch and ("hip" if torch.version.hip else torch.version.cuda and "cuda")
+    if torch and kind and may_be(kind, name, targets) and torch.cuda.is_initialized():
+        return f"{kind}:{torch.cuda.current_device()}"
     return name
+
+
+@functools.cache
+def _load_bundled_hip() -> None:
+    """The runtime takes a HIP that is loaded. PyTorch would load its own later, as a second one."""
+    for package in filter(None, map(importlib.util.find_spec, ("torch", "_rocm_sdk_core"))):
+        for folder in package.submodule_search_locations or []:
+            for path in Path(folder).glob("lib/libamdhip64.so*"):
+                # If it cannot be loaded, PyTorch cannot load it either.
+                with contextlib.suppress(OSError):
+                    ctypes.CDLL(path)
+                    return

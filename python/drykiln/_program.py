@@ -64,7 +64,7 @@ class Program:
         Args:
             arguments: numbers, and arrays with DLPack. Host memory is copied to the device.
             out: for each result, an array to write it into or None. The call then gives a list.
-            stream: a CUDA stream's handle. By default, the current one of the arguments' library.
+            stream: a CUDA or HIP stream. By default, the current one of the arguments' library.
         """
         return self._main(*arguments, out=out, stream=stream)
 
@@ -98,8 +98,8 @@ def load(
 
     Args:
         library: one from `compile`, or its path.
-        device: "auto", "cuda", "cuda:1", "vulkan", "sim" or "cpu". By default $DRYKILN_DEVICE, or
-            else "auto".
+        device: "auto", "cuda", "cuda:1", "hip", "vulkan", "sim" or "cpu". By default
+            $DRYKILN_DEVICE, or else "auto".
         weights: a `Weights`, or what one is made from.
         target: the only code to try.
         sanitize: whether the simulator looks for faults.

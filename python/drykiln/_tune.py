@@ -34,7 +34,7 @@ def tune(
         seconds: about how long to go on.
     """
     found = _devices.find(device, [target] if target else None)
-    options = [f"--target={target or found.targets[0]}", f"--device={found.name}"]
+    options = [f"--target={target or _devices.own_target(found)}", f"--device={found.name}"]
     options += [f"--entry={entry}", f"--output={os.fspath(record)}", *["--tf32"] * bool(tf32)]
     options += [] if seconds is None else [f"--seconds={seconds}"]
     with tempfile.TemporaryDirectory(prefix="drykiln-") as folder:

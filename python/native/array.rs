@@ -41,19 +41,19 @@ struct Facts {
 }
 
 impl Array {
-    /// `class` is a subclass. Only CUDA memory can be shown to other libraries, and it is only if
-    /// `faces_cuda`; otherwise they get a copy on the host.
+    /// `class` is a subclass. Only CUDA's and HIP's memory can be shown to other libraries, and it
+    /// is only if `faces_gpu`; otherwise they get a copy on the host.
     pub fn create<'py>(
         class: &Bound<'py, PyType>,
         tensor: Tensor,
-        faces_cuda: bool,
+        faces_gpu: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         let object = class.call0()?;
         let array = object.cast::<Self>()?.get();
         array.facts.get_or_init(|| Facts {
             layout: tensor.layout().clone(),
             device: tensor.context().device().to_string(),
-            home: (cuda_device(&tensor).filter(|_| faces_cuda)).unwrap_or(DLDevice::CPU),
+            home: (gpu_of(&tensor).filter(|_| faces_gpu)).unwrap_or(DLDevice::CPU),
         });
         *array.slot() = Some(tensor);
         Ok(object)
@@ -66,7 +66,7 @@ impl Array {
         self.slot().clone().ok_or_else(refuse)
     }
 
-    pub fn faces_cuda(&self) -> bool {
+    pub fn faces_gpu(&self) -> bool {
         self.facts.get().is_some_and(|it| !it.home.is_host())
     }
 
@@ -89,11 +89,8 @@ impl Array {
     }
 }
 
-fn cuda_device(tensor: &Tensor) -> Option<DLDevice> {
-    tensor.context().cuda_stream().map(|_| DLDevice {
-        device_id: tensor.context().device().ordinal as i32,
-        ..DLDevice::CUDA
-    })
+fn gpu_of(tensor: &Tensor) -> Option<DLDevice> {
+    DLDevice::of(tensor.context().device())
 }
 
 #[pymethods]
@@ -155,7 +152,7 @@ impl Array {
             device_id,
         });
         let on_host = device == DLDevice::CPU;
-        if Some(device) != cuda_device(&tensor) && (!on_host || copy == Some(false)) {
+        if Some(device) != gpu_of(&tensor) && (!on_host || copy == Some(false)) {
             let why = format!("{tensor:?} can only be copied to the host");
             return Err(PyBufferError::new_err(why));
         }

@@ -29,7 +29,7 @@ impl Call<'_> {
             program.check_arguments(name, &values)?;
             self.donate(&mut values, &supplied)?;
         }
-        let mut results = match program.context().cuda_stream() {
+        let mut results = match program.context().stream() {
             Some(_) => program.enqueue_checked(self.stream, name, values, supplied)?,
             None => program.call_into(name, values, supplied)?,
         };
@@ -81,7 +81,7 @@ impl Call<'_> {
                     }
                     tensor.is_shared() || array.get().was_lent()
                 }
-                other => other.faces_cuda(),
+                other => other.faces_gpu(),
             };
             visible.extend(is_visible.then_some(donation.argument));
         }

@@ -17,7 +17,7 @@ const UNVERSIONED: &CStr = c"dltensor";
 const READ_ONLY: u64 = 1;
 const IS_COPIED: u64 = 2;
 
-/// What `__dlpack__` calls CUDA's default stream, whose handle is null.
+/// What `__dlpack__` calls CUDA's default stream, whose handle is null. ROCm's is 0 there too.
 pub const DEFAULT_STREAM: usize = 1;
 
 /// That of DLPack 0, which a consumer gets unless it asks for more.

@@ -106,13 +106,10 @@ impl Entry {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, program) = (arguments.py(), self.program.get());
         let context = program.loaded.context();
-        if stream.is_some_and(|it| it != 0) && context.cuda_stream().is_none() {
-            return Err(raise(format!(
-                "{} has no CUDA streams",
-                context.description()
-            )));
+        if stream.is_some_and(|it| it != 0) && context.stream().is_none() {
+            return Err(raise(format!("{} has no streams", context.description())));
         }
-        let importer = &mut program.importer(py, context.cuda_stream().and(stream));
+        let importer = &mut program.importer(py, context.stream().and(stream));
         let arguments = self.take_arguments(importer, arguments)?;
         let (list, out) = out
             .map(|it| self.take_out(importer, it))
@@ -134,9 +131,9 @@ impl Entry {
         })?;
 
         let mut operands = arguments.iter().chain(out.iter().flatten());
-        let faces_cuda = importer.stream.is_some() || operands.any(Operand::faces_cuda);
+        let faces_gpu = importer.stream.is_some() || operands.any(Operand::faces_gpu);
         let class = program.array_class.bind(py);
-        let arrays = (results.into_iter()).map(|it| Array::create(class, it, faces_cuda));
+        let arrays = (results.into_iter()).map(|it| Array::create(class, it, faces_gpu));
         let mut arrays = arrays.collect::<PyResult<Vec<_>>>()?;
         match list {
             None if arrays.len() == 1 => Ok(arrays.remove(0)),

@@ -63,14 +63,14 @@ struct Producer<'py> {
 pub struct Importer<'a, 'py> {
     /// `drykiln._adapt.adapt`, for what DLPack cannot describe.
     adapt: &'a Bound<'py, PyAny>,
-    /// The runtime's own, if the device is CUDA's.
+    /// The runtime's own, if the device has streams.
     own_stream: Option<usize>,
     producers: Vec<Producer<'py>>,
     is_stream_named: bool,
     /// The one that the caller has named, or else the current one of the tensors' library.
     pub stream: Option<usize>,
-    /// Whether a library that knows nothing of the call's stream has lent CUDA memory. It may read
-    /// or free that as soon as the call returns.
+    /// Whether a library that knows nothing of the call's stream has lent device memory. It may
+    /// read or free that as soon as the call returns.
     pub must_wait: bool,
 }
 
@@ -210,15 +210,17 @@ impl<'a, 'py> Importer<'a, 'py> {
         if let Some(own_stream) = self.own_stream {
             let device = object.call_method0(&names(py).dlpack_device)?;
             let (device_type, device_id) = device.extract()?;
-            if !(DLDevice {
+            let device = DLDevice {
                 device_type,
                 device_id,
-            })
-            .is_host()
-            {
+            };
+            if !device.is_host() {
                 // A call on any stream comes after what the runtime's own has waited for.
                 let named = self.stream.filter(|_| self.is_stream_named);
-                let stream = named.unwrap_or(own_stream).max(DEFAULT_STREAM);
+                let stream = match named.unwrap_or(own_stream) {
+                    0 | DEFAULT_STREAM if device_type == DLDevice::ROCM.device_type => 0,
+                    stream => stream.max(DEFAULT_STREAM),
+                };
                 options.set_item(&names(py).stream, stream)?;
                 self.must_wait |= named.is_none();
             }

@@ -58,7 +58,7 @@ impl Weights {
                     let tensor = array.get().tensor(&subject)?;
                     Ok((tensor.layout().clone(), tensor.download()?))
                 }
-                Operand::Foreign(foreign) if !operand.faces_cuda() => {
+                Operand::Foreign(foreign) if !operand.faces_gpu() => {
                     // SAFETY: the producer vouches for the tensor.
                     let (layout, data) = unsafe { foreign.tensor.host_data(&subject) }?;
                     Ok((layout, data.into_owned()))

@@ -49,11 +49,11 @@ impl Operand {
         })
     }
 
-    /// Whether the caller sees it in CUDA memory.
-    pub fn faces_cuda(&self) -> bool {
+    /// Whether the caller sees it in a GPU's memory.
+    pub fn faces_gpu(&self) -> bool {
         match self {
             Self::Number(..) => false,
-            Self::Array(array) => array.get().faces_cuda(),
+            Self::Array(array) => array.get().faces_gpu(),
             Self::Foreign(foreign) => !foreign.tensor.device.is_host(),
         }
     }
@@ -65,7 +65,7 @@ impl Operand {
                 let tensor = array.get().tensor(name)?;
                 tensor.view(context, tensor.layout().clone()).map(Some)
             }
-            Self::Foreign(foreign) if self.faces_cuda() => {
+            Self::Foreign(foreign) if self.faces_gpu() => {
                 // SAFETY: the producer vouches for the tensor. It knows the call's stream, or else
                 // the call waits.
                 unsafe { foreign.tensor.to_device(context, name) }.map(Some)

@@ -28,11 +28,7 @@ impl Program {
         py: Python<'py>,
         stream: Option<usize>,
     ) -> Importer<'a, 'py> {
-        Importer::new(
-            self.adapt.bind(py),
-            self.loaded.context().cuda_stream(),
-            stream,
-        )
+        Importer::new(self.adapt.bind(py), self.loaded.context().stream(), stream)
     }
 }
 
@@ -81,7 +77,7 @@ impl Program {
             };
             if !tensor.context().is(context) {
                 return Tensor::upload(context, tensor.layout().clone(), &tensor.download()?);
-            } else if !operand.faces_cuda() && !tensor.is_shared() {
+            } else if !operand.faces_gpu() && !tensor.is_shared() {
                 return Ok(tensor);
             }
             let copy = Tensor::duplicate(stream, &[&tensor])?.remove(0);
@@ -90,6 +86,6 @@ impl Program {
                 .transpose()
                 .map(|_| copy)
         })?;
-        Array::create(self.array_class.bind(py), tensor, operand.faces_cuda())
+        Array::create(self.array_class.bind(py), tensor, operand.faces_gpu())
     }
 }

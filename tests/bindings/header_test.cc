@@ -214,7 +214,7 @@ int main() {
       one_handle_names_several_streams(kernels);
     } else {
       SUCCEEDS(every_kind_enqueue_open(kernels, nullptr));
-      FAILS_WITH(every_kind_enqueue_open(kernels, &kernels), "cannot work on a CUDA stream");
+      FAILS_WITH(every_kind_enqueue_open(kernels, &kernels), "cannot work on a CUDA or HIP stream");
     }
     drykiln_close(kernels.handle);
   }

@@ -196,7 +196,7 @@ def test_wrong_arguments_are_refused(simulated, draw):
     ]:
         with pytest.raises(drykiln.Error, match=message):
             simulated(*arguments)
-    with pytest.raises(drykiln.Error, match="has no CUDA streams"):
+    with pytest.raises(drykiln.Error, match="has no streams"):
         simulated(x, x, stream=64)
     with pytest.raises(drykiln.Error, match="there is no entry @other; the entries are @main, "):
         simulated.entry("other")

@@ -89,7 +89,7 @@ int main(int count, char **arguments) {
   if (stream)
     enqueue_with_device_arrays(library, stream);
   else
-    FAILS_WITH(drykiln_enqueue(library, "main", NULL, 0, &results), "needs the cuda device");
+    FAILS_WITH(drykiln_enqueue(library, "main", NULL, 0, &results), "needs the cuda or hip");
   drykiln_close(library);
   return 0;
 }

@@ -96,7 +96,7 @@ def test_the_device_is_named_or_chosen_aloud():
     for variables, words in [
         (through_the_driver() | {"DRYKILN_DEVICE": "cuda:1"}, "there is no device cuda:1"),
         (no_gpu, "cannot open the cuda device"),
-        ({"DRYKILN_DEVICE": "vulkan"}, "only on `cuda` or `sim`"),
+        ({"DRYKILN_DEVICE": "vulkan"}, "only on `cuda`, `hip` or `sim`"),
         ({"DRYKILN_SIM_CHIP": "sm_80"}, "PTX for sm_90 does not run on sm_80"),
     ]:
         process = run(lowered, **variables)

@@ -75,7 +75,7 @@ pub struct Tune {
     /// The target to tune for
     #[arg(long, value_name = "T")]
     pub target: String,
-    /// Where to time: auto, cuda or vulkan, or one GPU of several, as cuda:1 [default:
+    /// Where to time: auto, cuda, hip or vulkan, or one GPU of several, as cuda:1 [default:
     /// $DRYKILN_DEVICE, else auto]
     #[arg(long, value_name = "D")]
     pub device: Option<DeviceId>,

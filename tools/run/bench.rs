@@ -6,7 +6,7 @@ use std::{
 };
 
 use drykiln_process::Staged;
-use drykiln_runtime::{DeviceKind, SavedState, Span, Value};
+use drykiln_runtime::{SavedState, Span, Value};
 use serde::Serialize;
 
 use crate::{
@@ -110,7 +110,7 @@ impl<'a> Repeated<'a> {
         /// CUDA's host queues about so many timed launches while the device does one eviction.
         const HEAD_START: usize = 8;
         let (program, entry) = (&self.session.program, &self.session.entry.name);
-        let is_queued_singly = program.context().kind() == DeviceKind::Cuda;
+        let is_queued_singly = program.context().kind().has_streams();
         let (start, mut calls) = (Instant::now(), Vec::<Vec<Span>>::new());
         while calls.len() < 2 || calls.len() < MOST_TRACED && start.elapsed().as_secs_f64() < budget
         {

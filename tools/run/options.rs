@@ -8,8 +8,8 @@ use drykiln_runtime::DeviceId;
 #[derive(Args, Clone, Debug)]
 #[command(group = ArgGroup::new("comparison").multiple(true))]
 pub struct Options {
-    /// Where to run: auto, cuda, vulkan, sim or cpu, or one GPU of several, as cuda:1. A named
-    /// device never falls back [default: $DRYKILN_DEVICE, else auto]
+    /// Where to run: auto, cuda, hip, vulkan, sim or cpu, or one GPU of several, as cuda:1. A
+    /// named device never falls back [default: $DRYKILN_DEVICE, else auto]
     #[arg(long, value_name = "D")]
     pub device: Option<DeviceId>,
 

@@ -18,7 +18,7 @@ type Arrays = (*const Array, usize);
 #[derive(Clone, Copy, PartialEq)]
 enum Memory {
     Host,
-    Cuda,
+    Device,
 }
 
 unsafe fn prepare(
@@ -34,17 +34,17 @@ unsafe fn prepare(
             values(arguments, count, "`arguments`")?,
         )
     };
-    if memory == Memory::Cuda && program.context().cuda_stream().is_none() {
+    if memory == Memory::Device && program.context().stream().is_none() {
         let device = program.context().description();
         return Err(Error::Argument(format!(
-            "drykiln_enqueue needs the cuda device, not {device}; \
+            "drykiln_enqueue needs the cuda or hip device, not {device}; \
              drykiln_enqueue_dlpack works on any"
         )));
     }
     // SAFETY: the header's contract: each array is what it says, where `memory` says.
     let convert = |(position, array): (usize, &Array)| unsafe {
         let ty = entry.arguments.get(position);
-        if memory == Memory::Cuda && matches!(ty, Some(Type::Tensor { .. })) {
+        if memory == Memory::Device && matches!(ty, Some(Type::Tensor { .. })) {
             return borrow(program, array).map(Value::Tensor);
         }
         let layout = array.layout()?;
@@ -57,7 +57,7 @@ unsafe fn prepare(
 
 unsafe fn borrow(program: &Program, array: &Array) -> Result<Tensor, Error> {
     // SAFETY: the header's contract.
-    unsafe { Loan::borrow_cuda(program.context(), array.data.addr() as u64, array.layout()?) }
+    unsafe { Loan::borrow(program.context(), array.data.addr() as u64, array.layout()?) }
 }
 
 unsafe fn on_host(array: &Array) -> Result<Output, Error> {
@@ -130,7 +130,7 @@ pub unsafe extern "C" fn drykiln_enqueue(
     // SAFETY: the header's contract.
     unsafe {
         create(results, || {
-            let (program, entry, arguments) = prepare(library, entry, arrays, Memory::Cuda)?;
+            let (program, entry, arguments) = prepare(library, entry, arrays, Memory::Device)?;
             let results = program.enqueue_into(None, &entry.name, arguments, Vec::new());
             results.map(Results::on_device)
         })
@@ -149,7 +149,7 @@ pub unsafe extern "C" fn drykiln_enqueue_into(
     let (arrays, results) = ((arguments, count), (results, result_count));
     // SAFETY: the header's contract.
     guard(|| unsafe {
-        let (program, entry, arguments) = prepare(library, entry, arrays, Memory::Cuda)?;
+        let (program, entry, arguments) = prepare(library, entry, arrays, Memory::Device)?;
         let outputs = outputs(entry, results, |array| borrow(program, array))?;
         let queued = program.enqueue_into(None, &entry.name, arguments, outputs);
         queued.map(drop)

@@ -112,11 +112,11 @@ unsafe fn deliver(
     })
 }
 
-/// Null is CUDA's default stream, and any other device's one queue.
+/// Null is CUDA's or HIP's default stream, and any other device's one queue.
 unsafe fn queue(program: &Program, stream: *mut c_void) -> Option<CudaStream> {
-    let is_cudas = !stream.is_null() || program.context().cuda_stream().is_some();
+    let is_stream = !stream.is_null() || program.context().stream().is_some();
     // SAFETY: the header's contract.
-    is_cudas.then(|| unsafe { CudaStream::from_raw(stream) })
+    is_stream.then(|| unsafe { CudaStream::from_raw(stream) })
 }
 
 #[unsafe(no_mangle)]

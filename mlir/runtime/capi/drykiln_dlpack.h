@@ -29,8 +29,9 @@ drykiln_error *drykiln_call_dlpack_into(const drykiln_library *library, const ch
                                         const DLTensor *const *arguments, size_t count,
                                         const DLTensor *const *results, size_t result_count);
 
-// Queues an entry on `stream`, a CUstream or cudaStream_t in the device's primary context,
-// with no copy and no wait. NULL is the default stream. drykiln_synchronize reports failures.
+// Queues an entry on `stream`, with no copy and no wait. That is a CUstream or cudaStream_t in the
+// device's primary context, or a hipStream_t. NULL is the default stream. drykiln_synchronize
+// reports failures.
 //
 // A tensor argument is in that device's memory, contiguous and at a multiple of 16, and stays valid
 // until the stream has run the call. A scalar argument is in host memory. Results are in device
@@ -42,8 +43,8 @@ drykiln_error *drykiln_call_dlpack_into(const drykiln_library *library, const ch
 // If `stream` is being captured, the call goes into that graph. Its results and all else that it
 // uses stay valid while the graph does. A call that must read a value from the device is refused.
 //
-// On a device other than "cuda", `stream` is NULL, and tensors come from drykiln_upload or from
-// earlier calls.
+// On a device other than "cuda" and "hip", `stream` is NULL, and tensors come from drykiln_upload
+// or from earlier calls.
 drykiln_error *drykiln_enqueue_dlpack(const drykiln_library *library, const char *entry,
                                       void *stream, const DLTensor *const *arguments, size_t count,
                                       DLManagedTensorVersioned **results, size_t result_count);
@@ -54,8 +55,9 @@ drykiln_error *drykiln_enqueue_dlpack_into(const drykiln_library *library, const
                                            size_t count, const DLTensor *const *results,
                                            size_t result_count);
 
-// Copies a host tensor to the library's device. On "cuda" the copy is a kDLCUDA tensor. Elsewhere
-// it is a kDLExtDev one, for this library and for those that were opened with the same weights.
+// Copies a host tensor to the library's device. On "cuda" the copy is a kDLCUDA tensor, and on
+// "hip" a kDLROCM one. Elsewhere it is a kDLExtDev one, for this library and for those that were
+// opened with the same weights.
 drykiln_error *drykiln_upload(const drykiln_library *library, const DLTensor *from,
                               DLManagedTensorVersioned **tensor);
 

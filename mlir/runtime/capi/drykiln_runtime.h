@@ -1,5 +1,5 @@
 // Calls the entries of a library from `drykiln compile`. Link with -ldrykiln_runtime.
-// drykiln_dlpack.h adds calls with DLPack tensors, and on the caller's own CUDA stream.
+// drykiln_dlpack.h adds calls with DLPack tensors, and on the caller's own CUDA or HIP stream.
 //
 // A function that can fail returns NULL on success, and otherwise an error that the caller frees.
 // None aborts. Several threads may use one library at once; their calls take turns.
@@ -74,9 +74,10 @@ typedef struct drykiln_output {
 const char *drykiln_error_message(const drykiln_error *error);
 void drykiln_error_free(drykiln_error *error);
 
-// Opens a device, and loads the library's best code for it. `device` is "auto", "cuda", "vulkan",
-// "sim" or "cpu", or one GPU of several, as "cuda:1". NULL means $DRYKILN_DEVICE, or "auto" if that
-// is unset. When "auto" finds no GPU and takes the simulator, it says so on standard error.
+// Opens a device, and loads the library's best code for it. `device` is "auto", "cuda", "hip",
+// "vulkan", "sim" or "cpu", or one GPU of several, as "cuda:1". NULL means $DRYKILN_DEVICE, or
+// "auto" if that is unset. When "auto" finds no GPU and takes the simulator, it says so on standard
+// error.
 drykiln_error *drykiln_open(const char *path, const char *device, drykiln_library **library);
 
 // Like drykiln_open, for an object file that is linked into the program. Its generated header
@@ -129,8 +130,11 @@ const drykiln_array *drykiln_result(const drykiln_results *results, size_t posit
 
 void drykiln_results_free(drykiln_results *results);
 
-// The CUstream on which the library works, in its device's primary context. NULL if the
-// device is not "cuda".
+// The stream on which the library works: on "cuda" a CUstream in the device's primary context, and
+// on "hip" a hipStream_t. NULL on any other device.
+void *drykiln_stream(const drykiln_library *library);
+
+// The same, but NULL if the device is not "cuda".
 void *drykiln_cuda_stream(const drykiln_library *library);
 
 // Queues an entry on that stream, with no copy and no wait.

@@ -148,3 +148,9 @@ pub extern "C" fn drykiln_cuda_stream(library: Option<&Handle>) -> *mut c_void {
     let stream = library.and_then(|library| library.program.context().cuda_stream());
     ptr::with_exposed_provenance_mut(stream.unwrap_or(0))
 }
+
+#[unsafe(no_mangle)]
+pub extern "C" fn drykiln_stream(library: Option<&Handle>) -> *mut c_void {
+    let stream = library.and_then(|library| library.program.context().stream());
+    ptr::with_exposed_provenance_mut(stream.unwrap_or(0))
+}

@@ -163,11 +163,6 @@ pub fn forgive(result: CUresult, harmless: CUresult) -> CUresult {
     }
 }
 
-/// The driver's pointer for a handle.
-pub fn raw<T>(handle: usize) -> *mut T {
-    ptr::with_exposed_provenance_mut(handle)
-}
-
 /// A context must be current.
 pub fn encode_tensor_map(map: &DriverTensorMap) -> Result<[u8; 128]> {
     map.check_for_driver()?;

@@ -2,17 +2,17 @@
 //!
 //! Everything here needs the device's context to be current.
 
-use std::{ffi::c_void, ptr, sync::Arc};
+use std::ptr;
 
 use cudarc::driver::sys::{
     CUgraph, CUstreamCaptureStatus::*, CUuserObject_flags, CUuserObjectRetain_flags,
 };
 
-use super::api::{self, Doing, raw};
+use super::api::{self, Doing};
 use crate::{
     error::{Error, Result},
     graphs::GraphLife,
-    handles::Stream,
+    handles::{Stream, raw},
 };
 
 /// The capture's id and its graph. Almost any other question would end the capture with an error.
@@ -27,23 +27,14 @@ pub(super) fn find(stream: Stream) -> Result<Option<(u64, CUgraph)>> {
     match status {
         CU_STREAM_CAPTURE_STATUS_NONE => Ok(None),
         CU_STREAM_CAPTURE_STATUS_ACTIVE => Ok(Some((id, graph))),
-        CU_STREAM_CAPTURE_STATUS_INVALIDATED => Err(Error::Argument(
-            "the stream's capture has already failed; end it before using the stream again".into(),
-        )),
+        CU_STREAM_CAPTURE_STATUS_INVALIDATED => Err(Error::broken_capture()),
     }
 }
 
 /// Gives the graph a user object, which its copies and instances then hold too.
 pub(super) fn watch(stream: Stream) -> Result<GraphLife> {
-    /// It runs on a thread of the driver's, and so may not call the driver.
-    unsafe extern "C" fn end(owner: *mut c_void) {
-        // SAFETY: the pointer is from `into_raw`, and the driver calls this once.
-        drop(unsafe { Arc::<()>::from_raw(owner.cast()) });
-    }
-    let ended = || Error::Argument("the stream's capture ended during the call".into());
-    let (_, graph) = find(stream)?.ok_or_else(ended)?;
-    let (life, owner) = GraphLife::begin();
-    let (owner, mut object) = (Arc::into_raw(owner).cast_mut().cast(), ptr::null_mut());
+    let (_, graph) = find(stream)?.ok_or_else(Error::ended_capture)?;
+    let ((life, owner, end), mut object) = (GraphLife::begin(), ptr::null_mut());
     let never_awaited = CUuserObject_flags::CU_USER_OBJECT_NO_DESTRUCTOR_SYNC as u32;
     let moves = CUuserObjectRetain_flags::CU_GRAPH_USER_OBJECT_MOVE as u32;
     let action = "tie memory to the captured graph";

@@ -13,13 +13,14 @@ use cudarc::driver::sys::{
 use slab::Slab;
 
 use super::{
-    api::{self, Doing, raw},
-    module::{Module, point_to},
+    api::{self, Doing},
+    module::Module,
 };
 use crate::{
     error::{Error, Result},
     graphs::{Batch, Command},
-    handles::{Address, Stream},
+    handles::{Address, Stream, raw},
+    launch::point_to,
 };
 
 /// What capture makes of a programmatic launch.

@@ -24,17 +24,18 @@ use drykiln_sim::DriverTensorMap;
 use slab::Slab;
 
 use self::{
-    api::{Doing, forgive, raw, unavailable},
+    api::{Doing, forgive, unavailable},
     graph::Graph,
-    module::{Module, point_to},
+    module::Module,
     primary::Primary,
 };
 use crate::{
     capacity::Capacity,
-    driver::{Address, Driver, Event, Pattern, RawLaunch, Stream, stale},
+    driver::{Address, Driver, Event, Pattern, RawLaunch, Stream, stale, write_pageable},
     error::{Error, Result},
     graphs::{Batch, Command, GraphId, GraphLife, Graphs},
-    launch::{Launch, LaunchLimits, ModuleId},
+    handles::raw,
+    launch::{Launch, LaunchLimits, ModuleId, point_to},
 };
 
 /// Its methods trust the addresses, streams and events that they are given, as the driver does.
@@ -80,12 +81,14 @@ impl Cuda {
             result => result.doing("allocate memory").map(|()| address),
         }
     }
-}
 
-/// Memory that nobody has pinned, since it has its page to itself. The driver has read such memory
-/// by the time that it has queued a copy from it.
-#[repr(align(4096))]
-struct Page([u8; 4096]);
+    fn wait_for(&self, stream: Stream) -> Result<()> {
+        // SAFETY: the stream is live.
+        self.call("finish running the kernels", || unsafe {
+            api::cuStreamSynchronize(raw(stream.0))
+        })
+    }
+}
 
 impl Driver for Cuda {
     fn name(&self) -> String {
@@ -127,13 +130,7 @@ impl Driver for Cuda {
                 api::cuMemcpyHtoDAsync_v2(address, from.as_ptr().cast(), from.len(), raw(stream.0))
             })
         };
-        let mut page = Page([0; _]);
-        if let Some(staged) = page.0.get_mut(..data.len()) {
-            staged.copy_from_slice(data);
-            return queue(staged);
-        }
-        queue(data)?;
-        self.synchronize(stream)
+        write_pageable(data, queue, || self.wait_for(stream))
     }
 
     fn read(&mut self, stream: Stream, address: Address, data: &mut [u8]) -> Result<()> {
@@ -240,10 +237,7 @@ impl Driver for Cuda {
     }
 
     fn synchronize(&mut self, stream: Stream) -> Result<()> {
-        // SAFETY: the stream is live.
-        self.call("finish running the kernels", || unsafe {
-            api::cuStreamSynchronize(raw(stream.0))
-        })
+        self.wait_for(stream)
     }
 
     fn synchronize_all(&mut self) -> Result<()> {

@@ -16,12 +16,13 @@ use drykiln_manifest::{Format, Variant};
 use drykiln_target::Target;
 
 use super::{
-    api::{self, Doing, raw},
+    api::{self, Doing},
     compatibility::takes_cubin,
 };
 use crate::{
     driver::{Stream, binary},
     error::{Error, Result},
+    handles::raw,
     launch::Shape,
     switch,
 };
@@ -166,18 +167,6 @@ impl Function {
         }
         .doing(format_args!("launch kernel `{}`", self.name))
     }
-}
-
-/// The pointers through which the driver reads a launch's arguments. It reads each one's size from
-/// the start of its little-endian word.
-pub(super) fn point_to(words: &[u64], pointers: &mut Vec<*mut c_void>) -> *mut *mut c_void {
-    pointers.clear();
-    pointers.extend(
-        words
-            .iter()
-            .map(|word| ptr::from_ref(word).cast_mut().cast()),
-    );
-    pointers.as_mut_ptr()
 }
 
 impl Drop for Module {

@@ -146,6 +146,7 @@ fn describe(device: CUdevice) -> Result<(u32, LaunchLimits)> {
             get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
             get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
         ],
+        grid_threads: u64::MAX,
         block: [
             get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
             get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,

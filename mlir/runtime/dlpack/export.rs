@@ -31,15 +31,9 @@ impl Exported {
         Self::new(tensor.layout(), DLDevice::CPU, data.cast(), words)
     }
 
-    /// The memory of `tensor`, with no copy. Other libraries can use it only if it is CUDA's.
+    /// The memory of `tensor`, with no copy. Other libraries can use only CUDA's and HIP's.
     pub fn on_device(tensor: &Tensor) -> Result<Self> {
-        let device = match tensor.context().cuda_stream() {
-            Some(_) => DLDevice {
-                device_id: tensor.context().device().ordinal as i32,
-                ..DLDevice::CUDA
-            },
-            None => DLDevice::OPAQUE,
-        };
+        let device = DLDevice::of(tensor.context().device()).unwrap_or(DLDevice::OPAQUE);
         let loan = Loan::new(tensor.clone());
         let data = ptr::without_provenance_mut(loan.pointer() as usize);
         Self::new(tensor.layout(), device, data, loan)

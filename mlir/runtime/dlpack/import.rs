@@ -6,7 +6,7 @@ use drykiln_manifest::Element;
 
 use super::types::{DLDevice, DLTensor, dense_strides};
 use crate::{
-    Context, Layout, Loan, Program, Tensor, Value,
+    Context, DeviceKind, Layout, Loan, Program, Tensor, Value,
     error::{Error, Result},
     int4,
 };
@@ -41,7 +41,7 @@ impl DLTensor {
     ///
     /// # Safety
     ///
-    /// The tensor must be what it says. Device memory must also meet [`Tensor::borrow_cuda`]'s terms.
+    /// The tensor must be what it says. Device memory must also meet [`Tensor::borrow`]'s terms.
     pub unsafe fn to_device(&self, context: &Context, name: impl Display) -> Result<Tensor> {
         let refuse = |why: &str| Err(Error::Argument(format!("{name} {why}")));
         if self.device.is_host() {
@@ -49,23 +49,29 @@ impl DLTensor {
             let (layout, data) = unsafe { self.host_data(&name) }?;
             return Tensor::upload(context, layout, &data);
         }
-        if self.device.device_type == DLDevice::CUDA.device_type {
-            context.require_cuda("take CUDA memory")?;
+        let (kind, family) = (context.kind(), DLDevice::first(self.device.device_type));
+        match family {
+            DLDevice::CUDA | DLDevice::CUDA_MANAGED => {
+                context.require(kind == DeviceKind::Cuda, "take CUDA memory")?
+            }
+            DLDevice::ROCM => context.require(kind == DeviceKind::Hip, "take ROCm memory")?,
+            _ if self.device == DLDevice::OPAQUE => {}
+            _ => {
+                return refuse(&format!(
+                    "is on {:?}, and must be on the host, or on a CUDA or ROCm device",
+                    self.device
+                ));
+            }
+        }
+        if matches!(family, DLDevice::CUDA | DLDevice::ROCM) {
             context.check_ordinal(&name, self.device.device_id.into())?;
-        } else if self.device.device_type != DLDevice::CUDA_MANAGED.device_type
-            && self.device != DLDevice::OPAQUE
-        {
-            return refuse(&format!(
-                "is on {:?}, and must be on the host or on a CUDA device",
-                self.device
-            ));
         }
         // SAFETY: as above.
         let (layout, start) = unsafe { self.contiguous(&name) }?;
         let pointer = start.addr() as u64;
         if self.device != DLDevice::OPAQUE {
             // SAFETY: as above.
-            return unsafe { Loan::borrow_cuda(context, pointer, layout) };
+            return unsafe { Loan::borrow(context, pointer, layout) };
         }
         match Loan::find(pointer) {
             None if layout.bytes()? == 0 => Tensor::empty(context, layout),

@@ -4,6 +4,8 @@ use std::ffi::c_void;
 
 use drykiln_manifest::Element;
 
+use crate::settings::{DeviceId, DeviceKind};
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DLDevice {
@@ -15,20 +17,33 @@ impl DLDevice {
     pub const CPU: Self = Self::first(1);
     /// The first visible GPU.
     pub const CUDA: Self = Self::first(2);
+    pub const ROCM: Self = Self::first(10);
     /// `kDLExtDev`: any other device of the runtime's. Such a tensor's `data` only names it.
     pub const OPAQUE: Self = Self::first(12);
     const CUDA_PINNED: Self = Self::first(3);
+    const ROCM_PINNED: Self = Self::first(11);
     pub(super) const CUDA_MANAGED: Self = Self::first(13);
 
-    const fn first(device_type: i32) -> Self {
+    pub(super) const fn first(device_type: i32) -> Self {
         Self {
             device_type,
             device_id: 0,
         }
     }
 
+    /// `None` for a device whose memory other libraries cannot use.
+    pub fn of(device: DeviceId) -> Option<Self> {
+        let first = match device.kind {
+            DeviceKind::Cuda => Self::CUDA,
+            DeviceKind::Hip => Self::ROCM,
+            _ => return None,
+        };
+        let device_id = device.ordinal as i32;
+        Some(Self { device_id, ..first })
+    }
+
     pub fn is_host(self) -> bool {
-        [Self::CPU.device_type, Self::CUDA_PINNED.device_type].contains(&self.device_type)
+        [Self::CPU, Self::CUDA_PINNED, Self::ROCM_PINNED].contains(&Self::first(self.device_type))
     }
 }
 

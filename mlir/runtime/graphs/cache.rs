@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::{
     batch::{Batch, Changes, Signatures},
-    driver::{GraphId, Graphs},
+    driver::{GraphId, Graphs, Reuse},
 };
 use crate::{
     error::{Error, Result},
@@ -55,6 +55,7 @@ struct Cached {
 enum Choice {
     Plain,
     Update(usize),
+    Replace(usize),
     Build,
 }
 
@@ -72,15 +73,20 @@ impl GraphCache {
     }
 
     fn graph_for(&mut self, driver: &mut dyn Graphs, batch: &Batch) -> Result<Option<GraphId>> {
-        if batch.len() < FEWEST_COMMANDS {
+        let reuse = driver.reuse();
+        if batch.len() < FEWEST_COMMANDS || reuse == Reuse::Never {
             return Ok(None);
         }
         let same = self.graphs.iter().rposition(|it| it.batch.repeats(batch));
         let (position, changed) = match same {
             Some(position) => (position, Vec::new()),
-            None => match self.choose(batch) {
+            None => match self.choose(batch, reuse == Reuse::Updates) {
                 Choice::Plain => return Ok(None),
                 Choice::Build => return self.build(driver, batch),
+                Choice::Replace(at) => {
+                    driver.destroy_graph(self.graphs.remove(at).id);
+                    return self.build(driver, batch);
+                }
                 Choice::Update(at) => (at, batch.changed_since(&self.graphs[at].batch).collect()),
             },
         };
@@ -97,7 +103,7 @@ impl GraphCache {
         Ok(Some(self.graphs.push_mut(graph).id))
     }
 
-    fn choose(&mut self, batch: &Batch) -> Choice {
+    fn choose(&mut self, batch: &Batch, may_update: bool) -> Choice {
         let signatures = batch.signatures();
         let seen = self.sight(&signatures);
         let alike = self.graphs.iter().enumerate();
@@ -108,6 +114,7 @@ impl GraphCache {
         let nearest = alike.iter().rev().min_by_key(|(_, changes)| cost(changes));
 
         let sightings = match nearest {
+            _ if !may_update => seen.whole,
             None if self.is_near_precedent(signatures.structure, batch) => seen.structure,
             // These buffers have no graph yet, and one would serve them whatever their scalars.
             Some((_, changes))
@@ -128,11 +135,12 @@ impl GraphCache {
                 self.sightings.remove(&signature);
             }
             return match is_crowded {
-                true => Choice::Update(alike[0].0),
+                true if may_update => Choice::Update(alike[0].0),
+                true => Choice::Replace(alike[0].0),
                 false => Choice::Build,
             };
         }
-        match nearest {
+        match nearest.filter(|_| may_update) {
             Some((position, changes)) if cost(changes) <= batch.len() => Choice::Update(*position),
             _ => Choice::Plain,
         }
@@ -226,6 +234,7 @@ mod tests {
         graphs: Slab<Batch>,
         launched: Option<GraphId>,
         cost: f64,
+        reuse: Reuse,
         refuses_updates: bool,
         is_full: bool,
     }
@@ -234,6 +243,10 @@ mod tests {
         fn issue(&mut self, _: Stream, batch: &Batch) -> Result<()> {
             self.cost += batch.len() as f64;
             Ok(())
+        }
+
+        fn reuse(&self) -> Reuse {
+            self.reuse
         }
 
         fn instantiate(&mut self, batch: &Batch) -> Result<GraphId> {
@@ -248,6 +261,7 @@ mod tests {
             if self.refuses_updates && !changed.is_empty() {
                 return Err(Error::Failed("refused".into()));
             }
+            assert!(self.reuse == Reuse::Updates || changed.is_empty());
             let differences = batch.changed_since(&self.graphs[graph]);
             assert_eq!(Vec::from_iter(differences), changed);
             self.graphs[graph].take_values_of(batch);
@@ -301,8 +315,11 @@ mod tests {
             |n| (5 + n % 200, 0, n / 200),
         ];
         let choices = [3, 9, 20, 50, 150, 400, 100_000];
-        for (kind, choices) in kinds.iter().flat_map(|kind| choices.map(|n| (kind, n))) {
+        let mixes = kinds.iter().flat_map(|kind| choices.map(|n| (kind, n)));
+        let reuses = [Reuse::Updates, Reuse::Repeats];
+        for ((kind, choices), reuse) in mixes.flat_map(|mix| reuses.map(|reuse| (mix, reuse))) {
             let (cache, meter) = (&mut GraphCache::default(), &mut Meter::default());
+            meter.reuse = reuse;
             let (random, mut plain) = (BuildHasherDefault::<DefaultHasher>::new(), 0);
             for round in 0..1000 {
                 let call = kind(random.hash_one(round) as usize % choices);

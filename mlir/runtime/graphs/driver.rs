@@ -1,6 +1,9 @@
 //! What a driver that has graphs adds.
 
-use std::sync::{Arc, Weak};
+use std::{
+    ffi::c_void,
+    sync::{Arc, Weak},
+};
 
 use super::batch::Batch;
 use crate::{
@@ -10,9 +13,24 @@ use crate::{
 
 pub type GraphId = usize;
 
+/// Which batches a graph of the runtime's may serve.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Reuse {
+    Never,
+    /// Only the one that it was made of.
+    Repeats,
+    /// Any of the same structure, after an update.
+    #[default]
+    Updates,
+}
+
 pub trait Graphs {
     /// Queues the commands one by one.
     fn issue(&mut self, stream: Stream, batch: &Batch) -> Result<()>;
+
+    fn reuse(&self) -> Reuse {
+        Reuse::Updates
+    }
 
     /// A graph that runs the commands in order.
     fn instantiate(&mut self, batch: &Batch) -> Result<GraphId>;
@@ -41,10 +59,16 @@ pub trait Graphs {
 pub struct GraphLife(Weak<()>);
 
 impl GraphLife {
-    /// It ends when the second value is dropped.
-    pub fn begin() -> (Self, Arc<()>) {
+    /// It ends when the function is called on the pointer, as a driver does for a user object.
+    pub fn begin() -> (Self, *mut c_void, unsafe extern "C" fn(*mut c_void)) {
+        /// It runs on a thread of the driver's, and so may not call the driver.
+        unsafe extern "C" fn end(owner: *mut c_void) {
+            // SAFETY: the pointer is from `into_raw`, and the driver calls this once.
+            drop(unsafe { Arc::<()>::from_raw(owner.cast()) });
+        }
         let owner = Arc::new(());
-        (Self(Arc::downgrade(&owner)), owner)
+        let life = Self(Arc::downgrade(&owner));
+        (life, Arc::into_raw(owner).cast_mut().cast(), end)
     }
 
     pub fn is_over(&self) -> bool {

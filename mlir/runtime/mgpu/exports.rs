@@ -1,6 +1,6 @@
 //! The functions themselves, with the signatures that upstream's lowering gives them.
 //!
-//! The contract of each is that of the CUDA driver's function that it stands for. Every `unsafe`
+//! The contract of each is that of the driver's function that it stands for. Every `unsafe`
 //! block here relies on it.
 
 use std::{
@@ -16,7 +16,7 @@ use drykiln_sim::DriverTensorMap;
 
 use crate::{
     gpus::{Handle, Result},
-    serve::serve,
+    serve::{serve, serve_image},
 };
 
 /// Exports functions that are one expression on the process's GPUs.
@@ -34,7 +34,6 @@ macro_rules! export {
 export! {
     gpus;
     mgpuSetDefaultDevice(ordinal: i32) => gpus.select(ordinal);
-    mgpuModuleLoad(image: *const u8, bytes: usize) -> Handle => gpus.load(array(image, bytes));
     mgpuModuleLoadJIT(ptx: *const c_char, _level: i32) -> Handle
         => gpus.load(CStr::from_ptr(ptx).to_bytes_with_nul());
     mgpuModuleUnload(module: Handle) => gpus.unload(module);
@@ -70,6 +69,13 @@ unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
         // SAFETY: the caller vouches for `length` elements.
         _ => unsafe { slice::from_raw_parts(start, length) },
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mgpuModuleLoad(image: *const u8, bytes: usize) -> Handle {
+    // SAFETY: the function's contract.
+    let image = unsafe { array(image, bytes) };
+    serve_image(image, |gpus| gpus.load(image))
 }
 
 /// An empty buffer is at null.
@@ -228,6 +234,48 @@ unsafe extern "C" fn mgpuMemHostUnregisterMemRef(
         if bytes > 0 {
             mgpuMemHostUnregister(address);
         }
+    }
+}
+
+/// The descriptor of a memref of rank 1.
+#[repr(C)]
+struct Line {
+    allocated: Address,
+    aligned: Address,
+    offset: i64,
+    size: i64,
+    stride: i64,
+}
+
+/// Exports functions that give a registered memref as kernels find it. On an AMD GPU that may be at
+/// another address.
+macro_rules! export_device_memref {
+    ($($name:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(_: Address, host: Address, offset: i64, size: i64, stride: i64) -> Line {
+            device_memref(host, offset, size, stride)
+        }
+    )*};
+}
+
+export_device_memref!(mgpuMemGetDeviceMemRef1dFloat, mgpuMemGetDeviceMemRef1dInt32);
+
+fn device_memref(host: Address, offset: i64, size: i64, stride: i64) -> Line {
+    const ELEMENT_BYTES: i64 = 4;
+    // Only the elements have been registered, so the first stands for the base.
+    let skipped = offset.wrapping_mul(ELEMENT_BYTES);
+    let first = host.wrapping_add_signed(skipped);
+    let first = match size {
+        0 => first,
+        _ => serve(|gpus| gpus.here(|driver| driver.registered_address(first))),
+    };
+    let aligned = first.wrapping_sub(skipped as u64);
+    Line {
+        allocated: aligned,
+        aligned,
+        offset,
+        size,
+        stride,
     }
 }
 

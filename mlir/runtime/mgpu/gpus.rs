@@ -14,7 +14,7 @@ use std::{
 
 use drykiln_runtime::{
     DeviceId, DeviceKind, Error,
-    drivers::{Address, Cuda, Driver, ModuleId, RawLaunch, Shape, Stream, stale},
+    drivers::{Address, Cuda, Driver, Hip, ModuleId, RawLaunch, Shape, Stream, is_amd_code, stale},
 };
 use slab::Slab;
 
@@ -54,16 +54,20 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Gpus {
-    pub fn open() -> Result<Self> {
+    /// A program loads its modules before all else, and the first says whose GPU it is for.
+    pub fn open(first_image: &[u8]) -> Result<Self> {
         let named = DeviceId::from_environment()?;
         match named.kind {
-            DeviceKind::Cuda | DeviceKind::Sim => Self::starting_with(named),
+            DeviceKind::Cuda | DeviceKind::Hip | DeviceKind::Sim => Self::starting_with(named),
+            DeviceKind::Auto if is_amd_code(first_image) => {
+                Self::starting_with(DeviceKind::Hip.into())
+            }
             DeviceKind::Auto => Self::starting_with(DeviceKind::Cuda.into()).or_else(|why| {
                 let _ = writeln!(io::stderr(), "drykiln: using the simulator: {why}");
                 Self::starting_with(DeviceKind::Sim.into())
             }),
             other => Err(Error::NoDevice(format!(
-                "{} is `{other}`, and the mgpu functions run only on `cuda` or `sim`",
+                "{} is `{other}`, and the mgpu functions run only on `cuda`, `hip` or `sim`",
                 DeviceKind::VARIABLE
             ))),
         }
@@ -99,10 +103,11 @@ impl Gpus {
     }
 
     fn open_driver(&self, ordinal: u32) -> Result<Box<dyn Driver>> {
-        match (self.is_simulated(), ordinal) {
-            (false, _) => Ok(Box::new(Cuda::open(ordinal)?)),
-            (true, 0) => Ok(Box::new(simulator::open(None)?)),
-            (true, _) => Err(Error::NoDevice(format!(
+        match (self.first.kind, ordinal) {
+            (DeviceKind::Cuda, _) => Ok(Box::new(Cuda::open(ordinal)?)),
+            (DeviceKind::Hip, _) => Ok(Box::new(Hip::open(ordinal)?)),
+            (_, 0) => Ok(Box::new(simulator::open(None)?)),
+            _ => Err(Error::NoDevice(format!(
                 "there is one simulated device, and no device {ordinal}"
             ))),
         }
@@ -143,13 +148,18 @@ impl Gpus {
         self.here(|driver| work(driver, stream))
     }
 
-    /// `image` is a cubin, a fatbin, or PTX that ends in a zero.
+    /// `image` is a cubin, a fatbin, PTX that ends in a zero, or an hsaco.
     pub fn load(&self, image: &[u8]) -> Result<Handle> {
         let mut module = Module {
             image: image.to_vec(),
             loaded: BTreeMap::new(),
         };
-        if self.is_simulated() {
+        if self.first.kind != DeviceKind::Hip && is_amd_code(image) {
+            return Err(Error::Library(format!(
+                "the module is for an AMD GPU, and the device is `{}`; use `hip`",
+                self.first
+            )));
+        } else if self.is_simulated() {
             let ptx = simulator::ptx_of(image)?;
             if let Entry::Vacant(closed) = lock(&self.drivers).entry(0) {
                 closed.insert(Box::new(simulator::open(Some(&ptx))?));

@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
     panic::{AssertUnwindSafe, catch_unwind},
     ptr,
-    sync::LazyLock,
+    sync::OnceLock,
 };
 
 use drykiln_runtime::Error;
@@ -14,9 +14,15 @@ use crate::gpus::{Gpus, Result};
 
 /// Runs one of the functions on the process's GPUs, which the first of them opens.
 pub fn serve<T>(work: impl FnOnce(&Gpus) -> Result<T>) -> T {
-    static GPUS: LazyLock<Result<Gpus>> = LazyLock::new(Gpus::open);
+    serve_image(&[], work)
+}
+
+/// The same, for one that is given a module.
+pub fn serve_image<T>(image: &[u8], work: impl FnOnce(&Gpus) -> Result<T>) -> T {
+    static GPUS: OnceLock<Result<Gpus>> = OnceLock::new();
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        work(GPUS.as_ref().map_err(Error::clone)?)
+        let gpus = GPUS.get_or_init(|| Gpus::open(image));
+        work(gpus.as_ref().map_err(Error::clone)?)
     }));
     match outcome {
         Ok(Ok(value)) => value,

@@ -26,7 +26,7 @@ impl Program {
     }
 
     /// Likewise, for a library with weights. Programs that are opened on one device with the same
-    /// `weights` share them. Except on CUDA, they then have the same context too.
+    /// `weights` share them. Except on CUDA and HIP, they then have the same context too.
     pub fn open_with_weights(
         library: &Library,
         device: Option<DeviceId>,
@@ -49,7 +49,7 @@ impl Program {
             Self::load_with_weights(library, &weights.context_for(context)?, None, weights)
         };
         // The same GPU may take SPIR-V. The simulator would only hide what is wrong.
-        let may_go_on = kind == DeviceKind::Auto && context.kind() == DeviceKind::Cuda;
+        let may_go_on = kind == DeviceKind::Auto && context.kind().has_streams();
         load(context).or_else(|refusal| {
             let vulkan = may_go_on
                 .then(|| Context::open_vulkan_gpu(&settings))

@@ -130,6 +130,7 @@ impl Adapter {
     pub fn launch_limits(&self) -> LaunchLimits {
         LaunchLimits {
             grid: self.limits.max_compute_work_group_count,
+            grid_threads: u64::MAX,
             block: self.limits.max_compute_work_group_size,
             threads: self.limits.max_compute_work_group_invocations,
             shared_bytes: self.limits.max_compute_shared_memory_size,

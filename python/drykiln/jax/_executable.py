@@ -11,8 +11,8 @@ import drykiln
 from drykiln import _devices
 from drykiln.jax._lowering import lower, parse
 
-# DLPack's number for CUDA memory.
-_CUDA = 2
+# By DLPack's number for their memory.
+_GPUS = {2: "cuda", 10: "hip"}
 
 
 class Options(NamedTuple):
@@ -21,19 +21,23 @@ class Options(NamedTuple):
     tf32: bool
 
 
-def gpu_of(leaves: Iterable[Any]) -> int | None:
-    """The number of the CUDA device of the first that is on one."""
-    return next((leaf.__dlpack_device__()[1] for leaf in leaves if _is_on_gpu(leaf)), None)
+def gpu_of(leaves: Iterable[Any]) -> str | None:
+    """The device of the first that is on a GPU, as "cuda:0"."""
+    devices = (leaf.__dlpack_device__() for leaf in leaves if _is_on_gpu(leaf))
+    return next((f"{_GPUS[kind]}:{ordinal}" for kind, ordinal in devices), None)
 
 
 class Executable:
     """`gpu` is that of the arguments."""
 
-    def __init__(self, exported: jax.export.Exported, options: Options, gpu: int | None) -> None:
+    def __init__(self, exported: jax.export.Exported, options: Options, gpu: str | None) -> None:
         device, target, tf32 = options
-        may_be_cuda = _devices.named(device) in ("auto", "cuda", f"cuda:{gpu}")
-        self._borrows = gpu is not None and may_be_cuda and (target or "sm_").startswith("sm_")
-        device = f"cuda:{gpu}" if self._borrows else device
+        self._borrows = (
+            gpu is not None
+            and _devices.named(device) in ("auto", kind := gpu.partition(":")[0], gpu)
+            and _devices.may_be(kind, "auto", [target] if target else None)
+        )
+        device = gpu if self._borrows else device
 
         module, used = parse(exported.mlir_module_serialized), exported.module_kept_var_idx
         main = ir.SymbolTable(module.operation)["main"]
@@ -51,7 +55,7 @@ class Executable:
         arguments = [self._plain(leaves[leaf], type_) for leaf, type_ in self._arguments]
         results = self._main(*arguments)
         results = results if isinstance(results, tuple) else (results,)
-        if results and results[0].__dlpack_device__()[0] == _CUDA:
+        if results and results[0].__dlpack_device__()[0] in _GPUS:
             arrays = [jax.dlpack.from_dlpack(result) for result in results]
         else:
             arrays = jax.device_put([result.numpy() for result in results])
@@ -83,7 +87,7 @@ def _is_key(array: Any) -> bool:
 
 def _is_on_gpu(leaf: Any) -> bool:
     is_plain = isinstance(leaf, jax.Array) and not _is_key(leaf) and not leaf.is_deleted()
-    return is_plain and leaf.__dlpack_device__()[0] == _CUDA
+    return is_plain and leaf.__dlpack_device__()[0] in _GPUS
 
 
 def _typed(array: jax.Array, type_: Any) -> Any:

@@ -10,6 +10,7 @@ from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 
 import drykiln
+from drykiln import _devices
 from drykiln._files import StrPath
 
 from .autotune import Autotuned, Entry, shared_record
@@ -51,7 +52,7 @@ def backend(
 ) -> Callable[..., Any]:
     """`torch.compile(model, backend="drykiln")` finds this by its entry point.
 
-    A call goes as a CUDA graph anyway, so a `mode` decides only whether to tune.
+    A call goes as a graph anyway, so a `mode` decides only whether to tune.
     """
     implied = {"max_autotune": True} if mode and mode.startswith("max-autotune") else {}
     trace = aot_autograd(
@@ -71,7 +72,7 @@ def _compile(options: Options, module: fx.GraphModule, _: Sequence[Any]) -> Call
     wrapper = Wrapper(module, partition)
     sources = [step.text for step in partition.steps if isinstance(step, Region)]
     on_gpu = partition.device.type != "cpu"
-    device = options.device or (str(partition.device) if on_gpu else None)
+    device = options.device or (_devices.named(partition.device) if on_gpu else None)
     settings: dict[str, Any] = {
         "device": device,
         "tf32": torch.backends.cuda.matmul.fp32_precision == "tf32",

@@ -138,4 +138,4 @@ def test_doctor_tries_each_device(drykiln):
     lines = dict(line.split(None, 1) for line in drykiln("doctor").stdout.splitlines())
     assert lines["cpu"].endswith("a test program for cpu runs correctly")
     assert ("ptxas and libdevice work" in lines["toolkit"]) == drykiln.has_cuda()
-    assert {"cuda", "vulkan", "sim", "auto"} <= lines.keys()
+    assert {"cuda", "hip", "vulkan", "sim", "auto"} <= lines.keys()
