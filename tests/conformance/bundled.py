@@ -35,3 +35,10 @@ def lavapipe() -> dict[str, str]:
         # Without it Mesa makes a folder of its own, and crashes if two processes do so at once.
         "XDG_RUNTIME_DIR": tempfile.gettempdir(),
     }
+
+
+def hip_driver(chip: str, folder: Path | None = None) -> dict[str, str]:
+    """The environment in which HIP is the stand-in, or the one in `folder`, and has that chip."""
+    folder = folder or ROOT / "tests/hip_driver"
+    search = {"LD_LIBRARY_PATH": str(folder)} if (folder / "libamdhip64.so").exists() else {}
+    return search | {"DRYKILN_SIM_CHIP": chip}

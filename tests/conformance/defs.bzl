@@ -1,9 +1,10 @@
 """One program that takes `--device`, as a test for each device."""
 
-load("//mlir:build_defs.bzl", "if_cuda_available", "requires_backend")
+load("//mlir:build_defs.bzl", "if_backend", "if_cuda_available", "requires_backend")
 load("//third_party/python:defs.bzl", "py_binary", "py_test")
 
 _DRIVER = "//mlir/runtime/sim_driver"
+_HIP_DRIVER = "//tests/hip_driver"
 _SPIRV_VAL = "//third_party/vulkan:spirv-val"
 _VULKAN = [_SPIRV_VAL, "//third_party/vulkan:lavapipe", "//third_party/vulkan:validation_layer"]
 
@@ -21,7 +22,8 @@ def device_tests(name, args = [], device_args = {}, avx2_args = {}, **kwargs):
       **kwargs: passed to py_binary and py_test.
     """
     spirv_val = {"SPIRV_VAL": "$(rootpath %s)" % _SPIRV_VAL}
-    py_binary(name = name, data = ["//tools/drykiln"] + _VULKAN, env = spirv_val, **kwargs)
+    everything = ["//tools/drykiln"] + _VULKAN + if_backend("amdgpu", [_HIP_DRIVER])
+    py_binary(name = name, data = everything, env = spirv_val, **kwargs)
 
     def test(device, data = [], options = [], env = {}, tags = [], **own):
         variants = [("_test", device_args.get(device, []), env, tags)]
@@ -51,3 +53,6 @@ def device_tests(name, args = [], device_args = {}, avx2_args = {}, **kwargs):
     for device in ["sim"] + if_listed("hopper", "turing"):
         test(device, options = if_cuda_available(["--only-libdevice"]), tags = ["cuda"], **nvidia)
     test("cuda", [_DRIVER], ["--driver", _DRIVER.removeprefix("//")], **nvidia)
+
+    for device in if_listed("gfx942", "gfx1100"):
+        test(device, [_HIP_DRIVER], target_compatible_with = requires_backend("amdgpu"))

@@ -26,6 +26,10 @@ class Device:
         return (self.target or "").startswith("sm_")
 
     @property
+    def is_amd(self) -> bool:
+        return self.option == "hip"
+
+    @property
     def has_matrix_units(self) -> bool:
         return self.is_nvidia or "matrix" in (self.target or "")
 
@@ -56,6 +60,9 @@ DEVICES = {
     "sim": Device("sim", "sm_80"),
     "hopper": Device("sim", "sm_90a"),
     "cuda": Device("cuda", "sm_80"),
+    "hip": Device("hip", "gfx942"),
+    "gfx942": Device("hip", "gfx942"),
+    "gfx1100": Device("hip", "gfx1100"),
 }
 
 

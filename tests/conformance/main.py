@@ -14,10 +14,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add, path = parser.add_argument, bundled.user_path
     add("--drykiln", type=path, default=bundled.program("drykiln"), help="the compiler")
     add("--spirv-val", default=os.environ.get("SPIRV_VAL", "spirv-val"))
-    add("--device", action="append", choices=DEVICES, help="default: all but cuda")
-    add("--chip", help="the target of sim and cuda, in place of sm_80")
-    add("--driver", type=path, metavar="DIR", help="holds a libcuda.so to use for cuda")
-    add("--gpu", action="store_true", help="in place of the simulator and lavapipe")
+    add("--device", action="append", choices=DEVICES, help="default: all but cuda and hip")
+    add("--chip", help="the target of sim and cuda, or of hip")
+    add("--driver", type=path, metavar="DIR", help="holds a libcuda.so or a libamdhip64.so")
+    add("--gpu", action="store_true", help="in place of the simulators and lavapipe")
     add("--only-libdevice", action="store_true", help="compile all, but run only what may call it")
     add("--seed", type=int, default=0, help="of the inputs")
     add("--jobs", type=int, default=suite.CORES)
@@ -26,13 +26,18 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def checkers(args: argparse.Namespace) -> dict[str, Checker]:
     chosen = {}
-    for name in args.device or [name for name in DEVICES if name != "cuda"]:
+    for name in args.device or [name for name in DEVICES if name not in ("cuda", "hip")]:
         device = DEVICES[name]
-        if args.chip and device.is_nvidia:
+        if args.chip and (name == "hip" if args.chip.startswith("gfx") else device.is_nvidia):
             device = dataclasses.replace(device, target=args.chip)
         if args.driver and name == "cuda":
             search = {"LD_LIBRARY_PATH": str(args.driver.absolute())}
             device = dataclasses.replace(device, environment=search)
+        if device.is_amd:
+            stand_in = bundled.hip_driver(
+                device.target or "", args.driver and args.driver.absolute()
+            )
+            device = dataclasses.replace(device, environment=stand_in)
         if device.option == "vulkan":
             pinned = {**device.environment, **bundled.lavapipe(), **QUICK_LAVAPIPE}
             device = dataclasses.replace(device, environment=pinned)

@@ -30,7 +30,7 @@ def parse() -> tuple[argparse.Namespace, list[variants.Variant]]:
         choices=DEVICES,
         help="default: sim, hopper and vulkan, or those of them that can hold the models",
     )
-    add("--chip", help="the target of sim and cuda, in place of sm_80")
+    add("--chip", help="the target of sim and cuda, or of hip")
     add("--gpu", action="store_true", help="in place of the simulator and lavapipe")
     add("--jobs", type=int, default=suite.CORES)
     add("--keep", type=path, metavar="DIR", help="keep sources, inputs and outputs")

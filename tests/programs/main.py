@@ -19,8 +19,12 @@ def devices() -> dict[str, Device]:
         "vulkan": Device("vulkan", "vulkan", vulkan),
         "vulkan-minimal": Device("vulkan", "vulkan-minimal", vulkan),
         "vulkan-matrix8": Device("vulkan", "vulkan-matrix8", vulkan),
-        **{chip: Device("", chip) for chip in ("gfx90a", "gfx942", "gfx1100")},
+        **{chip: on_hip(chip) for chip in ("gfx90a", "gfx942", "gfx1100")},
     }
+
+
+def on_hip(chip: str) -> Device:
+    return Device("hip", chip, bundled.hip_driver(chip))
 
 
 def main() -> int:
@@ -28,11 +32,14 @@ def main() -> int:
     add, known = parser.add_argument, devices()
     add("programs", nargs="*", help="parts of names, or .mlir files")
     add("--drykiln", type=bundled.user_path, default=bundled.program("drykiln"))
-    add("--device", action="append", choices=known, help="default: all")
-    add("--gpu", action="store_true", help="in place of the simulator and lavapipe")
+    add("--device", action="append", choices=[*known, "hip"], help="default: all but hip")
+    add("--chip", default="gfx942", help="the target of hip")
+    add("--gpu", action="store_true", help="in place of the simulators and lavapipe")
     add("--jobs", type=int, default=suite.CORES)
     args = parser.parse_intermixed_args()
 
+    names = args.device or list(known)
+    known["hip"] = on_hip(args.chip)
     programs = program.find(args.programs)
     if not programs:
         parser.error("no program matches")
@@ -40,7 +47,7 @@ def main() -> int:
         known = {name: device.on_gpu() for name, device in known.items()}
         programs = [each for each in programs if not each.needs_simulator]
     status = 0
-    for name in args.device or known:
+    for name in names:
         if chosen := [each for each in programs if each.applies_to(name)]:
             check = Judge(known[name], args.drykiln).check
             status |= bool(suite.run_all(name, chosen, check, args.jobs))

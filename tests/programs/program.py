@@ -41,7 +41,7 @@ class Program:
     def applies_to(self, device: str) -> bool:
         usual = ["sim"] if self.marks("fault") else USUAL_DEVICES
         named = (self.words("ONLY") or usual) + self.words("ALSO")
-        family = "amd" if device.startswith("gfx") else device
+        family = "amd" if device.startswith(("gfx", "hip")) else device
         return family in named and family not in self.words("EXCEPT")
 
 

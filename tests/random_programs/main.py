@@ -1,6 +1,7 @@
 """Runs random tensor programs against numpy, and shrinks those that fail to case files."""
 
 import argparse
+import itertools
 import os
 import sys
 import tempfile
@@ -33,24 +34,27 @@ def shrink(seed: int, checker: Checker) -> Program:
 
 def suspects(args: argparse.Namespace, seeds: range) -> dict[str, list[int]]:
     """For each device, the seeds that do not pass in batches."""
+    devices = {name: checker.device for name, checker in checkers(args).items()}
+    # A process settles its libraries as it starts, and HIP's stand-in has one chip.
+    others = [name for name in devices if not devices[name].is_amd]
+    groups = [[name] for name in devices if name not in others] + [others] * bool(others)
 
-    # Which libraries a process finds is settled as it starts.
-    settings = (checker.device.environment.items() for checker in checkers(args).values())
-    environment = {
-        name: value for each in settings for name, value in each if name not in VALIDATED
-    }
-
-    def passes(start: int) -> list[str]:
+    def passes(start: int, group: list[str]) -> list[str]:
+        settings = (devices[name].environment.items() for name in group)
+        environment = {
+            name: value for each in settings for name, value in each if name not in VALIDATED
+        }
         count = min(args.batch, seeds.stop - start)
-        options = [*sys.argv[1:], f"--first={start}", f"--count={count}"]
+        options = [*sys.argv[1:], f"--first={start}", f"--count={count}", "--among", *group]
         command = (sys.executable, "-m", screen.__name__, *options)
         process = execute(*command, environment=environment, timeout=3600)
         print(process.stderr, end="", file=sys.stderr)
         return process.stdout.splitlines()
 
     with ThreadPoolExecutor(args.jobs) as pool:
-        passed = {line for lines in pool.map(passes, seeds[:: args.batch]) for line in lines}
-    return {name: [s for s in seeds if f"{name} {s}" not in passed] for name in checkers(args)}
+        batches = itertools.product(seeds[:: args.batch], groups)
+        passed = {line for lines in pool.map(lambda it: passes(*it), batches) for line in lines}
+    return {name: [s for s in seeds if f"{name} {s}" not in passed] for name in devices}
 
 
 def run_singly(args: argparse.Namespace, device: str, seeds: list[int]) -> bool:

@@ -77,7 +77,10 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    args, _ = parser(__doc__).parse_known_args()
+    options = parser(__doc__)
+    options.add_argument("--among", nargs="+", help="those of the devices that this process has")
+    args, _ = options.parse_known_args()
+    args.device = args.among or args.device
 
     seeds = range(args.first, args.first + args.count)
     trials = {seed: Trial(generate(seed).as_case(seed), args.seed) for seed in seeds}
