@@ -55,7 +55,7 @@ def _float_edges(element: str) -> Array:
     limits = Range.of(element)
     step, least = limits.epsilon, limits.least_normal
     overflow = np.log(limits.greatest)
-    sizes = [0, least * step, least / 2, least, step, limits.greatest, np.inf]
+    sizes = [0.0, least * step, least / 2, least, step, limits.greatest, np.inf]
     sizes += [0.5 - step / 4, 0.5, 1 - step / 2, 1, 1 + step, 1.5, 2, 2.5, 3, 27, 1000]
     sizes += [np.pi / 4, np.pi / 2, np.pi, overflow - 0.1, overflow + 0.5, 1 / step + 1]
     # The closest that an f32 and an f64 come to a multiple of pi/2.

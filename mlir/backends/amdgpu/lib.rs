@@ -5,15 +5,18 @@
 mod code_object;
 mod fp8;
 mod libraries;
+mod math;
+mod private;
 mod settings;
 mod shuffles;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod truncations;
 
 use drykiln_backends::{Backend, Compiled, Dump, GpuFunc, Options};
 use drykiln_codegen::{Codegen, Machine};
-use drykiln_ir::{Attribute, Builder, Context, FloatKind, Module, Operation, Result};
+use drykiln_ir::{Attribute, Context, Module, Operation, Result};
 use drykiln_manifest::{Binary, Format};
 use drykiln_target::Target;
 
@@ -44,7 +47,10 @@ impl Backend for Amdgpu {
         let version = settings::code_object_version(module.operation())?;
         allow_any_block(copy, target);
         drykiln_ops::fp8::lower(copy, Some(&fp8::Conversions(target)))?;
-        copy.walk().into_iter().for_each(widen_bf16);
+        GpuFunc::all_in(copy)
+            .into_iter()
+            .try_for_each(private::place_buffers)?;
+        math::prepare(copy);
         drykiln_llvm_gpu::prepare(
             copy,
             target,
@@ -67,6 +73,7 @@ impl Backend for Amdgpu {
         dump.after("llvm", "ll", || unit.to_string());
 
         unit.optimize("default<O3>")?;
+        truncations::keep_apart(&mut unit)?;
         dump.after("optimize", "ll", || unit.to_string());
         let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());
 
@@ -96,18 +103,6 @@ fn allow_any_block(gpu_module: Operation<'_>, target: &Target) {
     }
 }
 
-/// Upstream converts every math op on bf16 but these two.
-fn widen_bf16(op: Operation<'_>) {
-    let is_missed = matches!(op.name(), "math.exp" | "math.log");
-    if is_missed && op.operand(0).ty().float_kind() == Some(FloatKind::BF16) {
-        let builder = Builder::before(op);
-        let result = drykiln_llvm_gpu::in_f32(builder, op.operand(0), |x| {
-            builder.op(op.name()).operand(x).result(x.ty()).value()
-        });
-        op.replace_with(&[result]);
-    }
-}
-
 fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
     drykiln_llvm_gpu::unroll_vectors(module)?;
     module.run_pipeline(&format!(
@@ -119,6 +114,7 @@ fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
         target.chip()
     ))?;
     drykiln_llvm_gpu::finish(module, target, "rocdl")?;
+    private::place_allocas(module.operation())?;
     module
         .operation()
         .children()
@@ -134,5 +130,8 @@ fn machine(target: &Target) -> Result<Machine> {
         .map(|(mode, is_on)| format!("{}{mode}", sign(is_on)));
     let mut features = vec![format!("+wavefrontsize{}", target.subgroup_size)];
     features.extend(modes);
+    // With it, LLVM 21 uses one half of a register while a load into the other half is under way,
+    // and the hardware's load may write both.
+    features.push("-real-true16".into());
     Machine::new("amdgcn-amd-amdhsa", target.chip(), &features.join(","))
 }

@@ -1,7 +1,7 @@
 //! Shuffles that give the same answers in waves of 64 threads as in warps of 32.
 //!
-//! A shuffle works within each aligned group of lanes that its width needs. Upstream's `idx` reads
-//! the first group from all of them, and its `up` reads past the start of a group.
+//! A shuffle of up to 32 lanes takes each half of a wave for a warp, whose first `width` lanes
+//! exchange. Upstream's `idx` reads the first half from both, and its `up` reads past a half's start.
 
 use drykiln_ir::{Attribute, Builder, Operation, Result};
 use drykiln_ops::{Build, Is};
@@ -21,17 +21,8 @@ pub(crate) fn lower(shuffle: Operation<'_>, target: &Target) -> Result<()> {
 
     let builder = Builder::before(shuffle);
     let number = |value| builder.int(width.ty(), value);
-    // One less than the power of two that holds the width.
-    let smear = |bits, by| {
-        builder.binary(
-            "arith.ori",
-            bits,
-            builder.binary("arith.shrui", bits, number(by)),
-        )
-    };
-    let mask = [1, 2, 4]
-        .into_iter()
-        .fold(builder.binary("arith.subi", width, number(1)), smear);
+    let fits_warp = builder.compare(width, Is::Below, number(33));
+    let mask = builder.select(fits_warp, number(31), number(63));
     let lane = builder
         .op("gpu.lane_id")
         .result(builder.index(0).ty())
@@ -44,7 +35,8 @@ pub(crate) fn lower(shuffle: Operation<'_>, target: &Target) -> Result<()> {
         () if is("xor") => builder.binary("arith.xori", own, offset),
         () => builder.binary("arith.andi", offset, mask),
     };
-    let is_valid = builder.compare(wanted, Is::Below, width);
+    let furthest = builder.binary("arith.maxui", own, wanted);
+    let is_valid = builder.compare(furthest, Is::Below, width);
     let group = builder.binary("arith.subi", lane, own);
     let source = builder.binary("arith.addi", group, builder.select(is_valid, wanted, own));
 

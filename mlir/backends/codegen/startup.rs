@@ -18,6 +18,10 @@ const OPTIONS: &[&CStr] = &[
     // has no registers left, and then spills.
     #[cfg(feature = "amdgpu")]
     c"-misched-prera-direction=topdown",
+    // The folding of operands that follows this pass crashes on an `or` of a constant with itself,
+    // which the upper halves of two small 64-bit indices make.
+    #[cfg(feature = "amdgpu")]
+    c"-amdgpu-sdwa-peephole=0",
 ];
 
 /// Initialises the LLVM targets that this build holds, and no others.

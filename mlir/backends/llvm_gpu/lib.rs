@@ -23,6 +23,7 @@ use drykiln_manifest::Kernel;
 use drykiln_target::Target;
 
 pub use lowered::{check_resolved, finish, first_call, is_shared, raise_alignment};
+pub use math::{convert_by_way_of_word, is_exact};
 pub use shorthand::{in_f32, intrinsic};
 
 /// How the threads of one vendor's GPUs meet, wait and end. Votes are as in [`Device`].

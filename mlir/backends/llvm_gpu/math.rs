@@ -4,6 +4,7 @@
 //! and does not convert the others at all.
 
 use drykiln_ir::{Builder, Operation, Result, Type};
+use drykiln_ops::Build;
 
 use crate::{intrinsic, power};
 
@@ -45,8 +46,11 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
     if matches!(op.name(), "math.ipowi" | "math.fpowi") {
         return power::lower(op);
     }
-    if matches!(op.name(), "arith.fptosi" | "arith.fptoui") {
-        convert_to_bit_by_way_of_word(op);
+    // LLVM's NVPTX backend converts a float straight to `i1` by testing it for zero, the wrong way.
+    if matches!(op.name(), "arith.fptosi" | "arith.fptoui")
+        && op.result(0).ty().element().int_width() == Some(1)
+    {
+        convert_by_way_of_word(op);
         return Ok(());
     }
     if let Some((name, extra)) = intrinsic_for(op.name()) {
@@ -64,22 +68,15 @@ pub(crate) fn lower(op: Operation<'_>) -> Result<()> {
     Ok(())
 }
 
-/// LLVM's NVPTX backend converts a float straight to `i1` by testing it for zero, the wrong way.
-fn convert_to_bit_by_way_of_word(op: Operation<'_>) {
-    let bit = op.result(0).ty();
-    if bit.element().int_width() != Some(1) {
-        return;
-    }
-    let word = Type::int(op.context(), 32);
-    let lanes = bit
-        .shape()
-        .map(|shape| shape.into_iter().flatten().collect::<Vec<_>>());
-    let word = lanes.map_or(word, |lanes| Type::vector(&lanes, word));
-    let builder = Builder::before(op);
-    let wide = builder
-        .op(op.name())
-        .operand(op.operand(0))
-        .result(word)
-        .value();
-    op.replace_with(&[builder.op("arith.trunci").operand(wide).result(bit).value()]);
+/// Whether `op` takes an intrinsic, which is exact in every type.
+pub fn is_exact(op: Operation<'_>) -> bool {
+    intrinsic_for(op.name()).is_some()
+}
+
+/// Makes a conversion from a float give an `i32`, and truncates that.
+pub fn convert_by_way_of_word(op: Operation<'_>) {
+    let (builder, narrow) = (Builder::before(op), op.result(0).ty());
+    let word = narrow.with_element(Type::int(op.context(), 32));
+    let wide = builder.unary(op.name(), op.operand(0), word);
+    op.replace_with(&[builder.unary("arith.trunci", wide, narrow)]);
 }

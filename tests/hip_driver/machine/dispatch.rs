@@ -107,9 +107,9 @@ impl<'a> Dispatch<'a> {
             .chain(self.hostcalls.as_mut().map(Hostcalls::allocation))
     }
 
-    /// In bytes, for a block.
+    /// In bytes, for a block. The hardware gives whole words, which an atomic on a byte needs.
     pub fn lds(&self) -> usize {
-        (self.descriptor.static_lds + self.launch.dynamic_lds) as usize
+        (self.descriptor.static_lds + self.launch.dynamic_lds).next_multiple_of(4) as usize
     }
 
     /// In a block.

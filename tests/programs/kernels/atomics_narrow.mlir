@@ -1,5 +1,5 @@
 // Every kind of atomic op, on neighbouring elements of global and of shared memory.
-// ONLY: vulkan vulkan-minimal sim
+// ONLY: vulkan vulkan-minimal sim amd
 
 func.func private @on_i8() {
   %c0 = arith.constant 0 : index

@@ -1,6 +1,6 @@
 // Functions with loops of blocks, early returns, a switch and memref arguments. Two private arrays
 // change places round a loop.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal amd
 
 // Prints a hash of the elements, in which each position counts.
 func.func private @digest(%data: memref<?xi32>) {

@@ -1,6 +1,6 @@
 // Four views of one buffer take more scalars than every Vulkan device can be pushed. An index
 // passes 32 bits, and an i1 is stored as a byte.
-// ONLY: vulkan vulkan-minimal
+// ONLY: vulkan vulkan-minimal amd
 
 !view = memref<?x?xindex, strided<[?, ?], offset: ?>>
 

@@ -1,5 +1,5 @@
 // In the body of an atomic, upstream calls the vendor's library even for math that is exact.
-// ONLY: sim
+// ONLY: sim amd
 
 func.func @main() {
   %c1 = arith.constant 1 : index

@@ -1,4 +1,4 @@
-// A block of 9 x 5 threads, whose second warp is not full. Thread t holds t * 37 mod 101 - 50.
+// A block of 9 x 5 threads, whose last subgroup is not full. Thread t holds t * 37 mod 101 - 50.
 // ONLY: sim amd
 
 func.func @main() {
@@ -41,8 +41,9 @@ func.func @main() {
   }
   return
 }
-// CHECK: ( -14, 24, 14, 232 )
-// CHECK: ( -14, 27, 14, 232 )
-// CHECK: ( -14, 40, 14, 232 )
-// CHECK: ( -47, 43, 47, 10232 )
-// CHECK: ( -47, 16, 47, 10232 )
+// In subgroups of 32, or of 64.
+// CHECK: ( {{-14, 24, 14, 232|-61, 24, 61, 164}} )
+// CHECK: ( {{-14, 27, 14, 232|-61, 27, 61, 164}} )
+// CHECK: ( {{-14, 40, 14, 232|-61, 40, 61, 164}} )
+// CHECK: ( {{-47, 43, 47, 10232|-61, 43, 61, 164}} )
+// CHECK: ( {{-47, 16, 47, 10232|-61, 16, 61, 164}} )
