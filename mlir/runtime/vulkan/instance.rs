@@ -1,6 +1,12 @@
 //! Finds a Vulkan device: a GPU of the system's, or else the lavapipe that ships with drykiln.
 
-use std::{env, ffi::CStr, fs, mem::ManuallyDrop, path::Path};
+use std::{
+    env,
+    ffi::CStr,
+    fs,
+    mem::{self, ManuallyDrop},
+    path::Path,
+};
 
 use ash::vk::{self, PhysicalDeviceType as Kind};
 
@@ -67,6 +73,12 @@ impl Devices {
         }
         match hardware {
             Hardware::GpuOnly => Err(no_gpu()),
+            Hardware::Any if let Some(other) = clashing_llvm(&lavapipe) => {
+                Err(Error::NoDevice(format!(
+                    "lavapipe cannot run in a process that has loaded {other}, as some builds of \
+                     HIP do; if the device is named `vulkan`, HIP is not loaded"
+                )))
+            }
             Hardware::Any => Instance::of_driver(&lavapipe)
                 .and_then(|bundled| bundled.choose(hardware))
                 .or_else(|error| {
@@ -81,6 +93,21 @@ fn kernel_has_gpu() -> bool {
     let has_render_node = fs::read_dir("/dev/dri").is_ok_and(|mut nodes| nodes.next().is_some());
     let others = ["/dev/nvidiactl", "/dev/dxg", "/dev/mali0", "/dev/kgsl-3d0"];
     has_render_node || others.iter().any(|node| Path::new(node).exists())
+}
+
+/// The file of another LLVM, if the driver's own has been bound to its tables and so would crash.
+/// GCC makes such symbols unique in a process, whatever their versions.
+fn clashing_llvm(driver: &Path) -> Option<String> {
+    const TABLE: &[u8] = b"_ZZN4llvm10FoldingSetINS_6SDNodeEE17getFoldingSetInfoEvE4Info";
+    // SAFETY: the file is a Vulkan driver. It stays loaded, as it is about to be used.
+    let driver = ManuallyDrop::new(unsafe { libloading::Library::new(driver) }.ok()?);
+    // SAFETY: the symbols are only located. The loader names every file that it finds one in.
+    let file_of = |symbol| unsafe {
+        let (address, mut place) = (*driver.get(symbol).ok()?, mem::zeroed());
+        (libc::dladdr(address, &mut place) != 0).then(|| CStr::from_ptr(place.dli_fname))
+    };
+    let (own, bound) = (file_of(&b"LLVMContextCreate"[..])?, file_of(TABLE)?);
+    (own != bound).then(|| bound.to_string_lossy().into_owned())
 }
 
 pub(super) struct Instance {
