@@ -72,7 +72,7 @@ impl Gpu {
         })
     }
 
-    /// It fails in a forked child.
+    /// It fails in a forked child, and once the process is exiting.
     pub fn enter(&self) -> Result<Current> {
         loader::load()?;
         let (mut previous, mut mode) = (self.ordinal, sys::hipStreamCaptureModeRelaxed);

@@ -7,7 +7,10 @@ use std::{
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     ptr,
-    sync::OnceLock,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use libloading::Library;
@@ -25,11 +28,19 @@ const WAY_OUT: &str = "install ROCm 6 or 7";
 /// HIP's major number, then its minor.
 pub type Release = (i32, i32);
 
+/// A program's destructors may run after HIP's, and HIP does not notice a call that comes then.
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn note_exit() {
+    IS_EXITING.store(true, Relaxed);
+}
+
 /// Makes the functions of [`sys`] safe to call.
 pub fn load() -> Result<Release> {
     static LOADED: OnceLock<Result<(Release, u32)>> = OnceLock::new();
     let loaded = LOADED.get_or_init(|| Ok((start().map_err(unavailable)?, fork::generation())));
     match loaded.clone()? {
+        _ if IS_EXITING.load(Relaxed) => Err(unavailable("the process is exiting")),
         (release, generation) if generation == fork::generation() => Ok(release),
         _ => Err(unavailable(
             "HIP was started before this process was forked, and does not survive a fork; \
@@ -60,11 +71,13 @@ fn start() -> Result<Release, String> {
     let started = unsafe { sys::hipInit(0) };
     started.doing("start").map_err(|why| match started {
         sys::hipErrorNoDevice => format!(
-            "HIP {major}.{minor} finds no AMD GPU; it needs the amdgpu driver, and leave to read \
-             and write /dev/kfd and /dev/dri"
+            "HIP {major}.{minor} finds no AMD GPU; it needs the amdgpu driver, and permission to \
+             use /dev/kfd and /dev/dri"
         ),
         _ => why.to_string(),
     })?;
+    // SAFETY: it has no preconditions. The latest handler runs first, so this one before HIP's.
+    unsafe { libc::atexit(note_exit) };
     Ok((major, minor))
 }
 

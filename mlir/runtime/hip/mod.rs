@@ -115,6 +115,14 @@ impl Hip {
         })
     }
 
+    /// Drops what calls HIP as it goes, unless HIP can no longer be called.
+    fn give_back<T>(&self, objects: T) {
+        match self.gpu.enter() {
+            Ok(_current) => drop(objects),
+            Err(_) => mem::forget(objects),
+        }
+    }
+
     fn wait_for(&self, stream: Stream) -> Result<()> {
         // SAFETY: the stream is live.
         self.call("finish running the kernels", || unsafe {
@@ -428,8 +436,8 @@ impl Graphs for Hip {
     }
 
     fn destroy_graph(&mut self, graph: GraphId) {
-        let _current = self.gpu.enter();
-        self.graphs.remove(graph);
+        let graph = self.graphs.remove(graph);
+        self.give_back(graph);
     }
 
     fn capture_of(&mut self, stream: Stream) -> Result<Option<u64>> {
@@ -451,9 +459,8 @@ impl Graphs for Hip {
 impl Drop for Hip {
     fn drop(&mut self) {
         if !(self.graphs.is_empty() && self.modules.is_empty()) {
-            let _current = self.gpu.enter();
-            self.graphs.clear();
-            self.modules.clear();
+            let all = (mem::take(&mut self.graphs), mem::take(&mut self.modules));
+            self.give_back(all);
         }
     }
 }
