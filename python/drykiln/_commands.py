@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from drykiln import _toolkit
+from drykiln import _hip, _toolkit
 
 # The package is laid out as an installed prefix is.
 _PREFIX = Path(__file__).absolute().parent
@@ -19,7 +19,8 @@ def compiler() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     program = str(_PREFIX / "bin/drykiln")
-    os.execve(program, [program, *sys.argv[1:]], _toolkit.environment())
+    variables = _toolkit.environment() | _hip.environment()
+    os.execve(program, [program, *sys.argv[1:]], variables)
 
 
 def config() -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from drykiln import _toolkit
+from drykiln import _hip, _toolkit
 from drykiln._native import VERSION, Error
 from drykiln._progress import Progress, is_watched
 
@@ -45,7 +45,7 @@ def run(
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=stdout or subprocess.DEVNULL,
                 stderr=writer,
-                env=_toolkit.environment() | {"NO_COLOR": "1"},
+                env=_toolkit.environment() | _hip.environment() | {"NO_COLOR": "1"},
             )
         except OSError as error:
             raise Error(f"cannot start the compiler: {error}") from error

@@ -1,15 +1,11 @@
 """The open devices. All programs on one share it, and so share its arrays and its spare memory."""
 
-import contextlib
-import ctypes
-import functools
-import importlib.util
 import logging
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
+from drykiln import _hip
 from drykiln._native import Device
 
 _TARGET_PREFIXES = {"cuda": "sm_", "hip": "gfx"}
@@ -28,8 +24,8 @@ def find(
 ) -> Device:
     """The device of that name, for code in `targets`, or in any target if that is None."""
     name = _resolve(name, targets)
-    if "torch" not in sys.modules and may_be("hip", name.partition(":")[0], targets):
-        _load_bundled_hip()
+    if may_be("hip", name.partition(":")[0], targets):
+        _hip.preload()
     if profile:
         # The counters are the device's, so it is not shared.
         return Device(name, targets, sanitize, profile)
@@ -82,15 +78,3 @@ def _resolve(name: str | None, targets: Sequence[str] | None) -> str:
     if torch and kind and may_be(kind, name, targets) and torch.cuda.is_initialized():
         return f"{kind}:{torch.cuda.current_device()}"
     return name
-
-
-@functools.cache
-def _load_bundled_hip() -> None:
-    """The runtime takes a HIP that is loaded. PyTorch would load its own later, as a second one."""
-    for package in filter(None, map(importlib.util.find_spec, ("torch", "_rocm_sdk_core"))):
-        for folder in package.submodule_search_locations or []:
-            for path in Path(folder).glob("lib/libamdhip64.so*"):
-                # If it cannot be loaded, PyTorch cannot load it either.
-                with contextlib.suppress(OSError):
-                    ctypes.CDLL(path)
-                    return
