@@ -31,6 +31,7 @@ fn on_every_device(test: impl Fn(&Kernels, &Weights)) {
         DeviceKind::Cpu,
         DeviceKind::Sim,
         DeviceKind::Cuda,
+        DeviceKind::Hip,
         DeviceKind::Vulkan,
     ] {
         eprintln!("on {kind}");
@@ -68,10 +69,7 @@ fn a_cache_is_filled_in_place() {
             let row = [(); 5].map(|()| rng.f32());
             (0..5).for_each(|i| wanted[5 * at + i] = row[i] * SCALE[i]);
             let row = ArrayView::from(&row[..]).upload(context).unwrap();
-            let stream = context
-                .cuda_stream()
-                .filter(|_| at % 2 == 0)
-                .map(|_| default);
+            let stream = context.stream().filter(|_| at % 2 == 0).map(|_| default);
             let results = kernels.enqueue_store_into(stream, cache, &row, at as i64, scaled);
             (scaled, cache) = results.unwrap();
         }

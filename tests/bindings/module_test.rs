@@ -105,7 +105,7 @@ fn tensors_stay_on_the_device_between_queued_calls() {
         );
         // SAFETY: null is the default stream.
         let default = unsafe { CudaStream::from_raw(ptr::null_mut()) };
-        let stream = program.context().cuda_stream().map(|_| default);
+        let stream = program.context().stream().map(|_| default);
         let neighbour = Kernels::load(program.context()).unwrap();
 
         let once = kernels.enqueue_transpose(stream, &x.upload(program.context()).unwrap());

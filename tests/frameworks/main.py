@@ -27,6 +27,8 @@ def main() -> int:
         # With --config=cuda, the pinned toolkit stands for the extra drykiln[cuda].
         toolkit = Path(os.environ["RUNFILES_DIR"], "drykiln.bundle/cuda")
         variables.setdefault("DRYKILN_CUDA_ROOT", str(toolkit) if toolkit.exists() else "")
+        # On the search path, HIP's stand-in would be what `auto` chooses.
+        variables["HIP_STAND_IN"] = str(Path("tests/hip_driver").absolute())
         install = environment.command(*INSTALL, f"--target={folder}", os.environ["WHEEL"])
         subprocess.run(install, check=True)
         Path(folder, "bin/cc").symlink_to(Path(variables.pop("CC")).resolve())

@@ -24,7 +24,8 @@ def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 def model() -> drykiln.Library:
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DRYKILN_CACHE_BYTES", "0")
-        return drykiln.compile("tests/python/model.mlir", ["sm_80", "vulkan", "cpu"])
+        targets = os.environ.get("TARGETS", "sm_80 vulkan cpu").split()
+        return drykiln.compile("tests/python/model.mlir", targets)
 
 
 @pytest.fixture

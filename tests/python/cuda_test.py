@@ -1,5 +1,5 @@
-"""Calls on another library's CUDA memory. The stand-in driver runs nothing until it must, so a
-missing wait gives a wrong result."""
+"""Calls on another library's CUDA or ROCm memory. The stand-in driver runs nothing until it must,
+so a missing wait gives a wrong result."""
 
 import ctypes
 from ctypes import POINTER, PYFUNCTYPE, c_int, c_int32, c_void_p, py_object, pythonapi
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import drykiln
-from tests.runtime.on_cuda import CUDA, Cuda, Tensor
+from tests.runtime.on_cuda import DEVICE, GPU, IS_HIP, Cuda, Tensor
 
 assert_equal = np.testing.assert_array_equal
 NOT_READY = 600
@@ -31,9 +31,11 @@ class Lent:
         return self.cuda.read(self.tensor, self.stream)
 
     def __dlpack_device__(self):
-        return CUDA, self.cuda.ordinal
+        return GPU, self.cuda.ordinal
 
     def __dlpack__(self, stream):
+        # Each vendor has its own number for the default stream.
+        assert stream != (1 if IS_HIP else 0)
         event = self.cuda.make("cuEventCreate", 0)
         self.cuda.cuEventRecord(event, self.stream)
         self.cuda.cuStreamWaitEvent(c_void_p(stream), event, 0)
@@ -59,7 +61,9 @@ class Exchanged(Lent):
     table = (c_void_p * 7)(
         1, 0, 0, 0, 0, *(ctypes.cast(f, c_void_p) for f in (describe, current_stream))
     )
-    __dlpack_c_exchange_api__ = pythonapi.PyCapsule_New(table, b"dlpack_exchange_api", None)
+    # A capsule only points to its name.
+    name = b"dlpack_exchange_api"
+    __dlpack_c_exchange_api__ = pythonapi.PyCapsule_New(table, name, None)
     __dlpack__ = None
 
 
@@ -84,7 +88,7 @@ def stream(cuda):
 
 @pytest.fixture
 def program(model):
-    return drykiln.load(model, "cuda")
+    return drykiln.load(model, DEVICE)
 
 
 @pytest.fixture(params=[Lent, Exchanged])
@@ -110,14 +114,21 @@ def test_a_call_goes_on_a_named_stream(program, cuda, stream, draw):
     x, y, other = draw(3, 5), draw(3, 5), cuda.stream()
     lent = [Lent(cuda, stream, it) for it in (x, y, x)]
     program(*lent[:2], out=lent[2:], stream=other.value)
-    assert cuda.library.cuStreamQuery(other) == NOT_READY
+    assert cuda.status("cuStreamQuery", other) == NOT_READY
     assert_equal(cuda.read(lent[2].tensor, other), x - y)
+
+
+def test_a_call_goes_on_the_default_stream(program, cuda, stream, draw):
+    x, y = draw(3, 5), draw(3, 5)
+    lent = [Lent(cuda, stream, it) for it in (x, y, x)]
+    program(*lent[:2], out=lent[2:], stream=0)
+    assert_equal(cuda.read(lent[2].tensor, None), x - y)
 
 
 def test_only_a_call_with_checks_waits(program, cuda, stream, exchange, draw):
     x, table, indices = exchange(draw(3, 5)), draw(5), draw(5) % 5
     program(x, x)
-    assert cuda.library.cuStreamQuery(stream) == NOT_READY
+    assert cuda.status("cuStreamQuery", stream) == NOT_READY
     with pytest.raises(drykiln.Error, match=r"model\.mlir:\d+:\d+: .*out of"):
         program.entry("gather")(exchange(table), exchange(indices - 3))
     assert_equal(program.entry("gather")(exchange(table), exchange(indices)), table[indices])
@@ -126,7 +137,7 @@ def test_only_a_call_with_checks_waits(program, cuda, stream, exchange, draw):
 def test_a_result_is_lent_with_no_copy_on_the_consumers_stream(program, cuda, lend, draw):
     x, y, other = draw(3, 5), draw(3, 5), cuda.stream()
     result = program(lend(x), y)
-    assert result.__dlpack_device__() == (CUDA, 0)
+    assert result.__dlpack_device__() == (GPU, 0)
     one, again, copy = Taken(result, other), Taken(result, other), Taken(result, other, copy=True)
     assert one.tensor.data == again.tensor.data != copy.tensor.data
     assert_equal(np.from_dlpack(result, device="cpu"), x - y)
@@ -180,8 +191,9 @@ def test_memory_that_kernels_cannot_read_is_refused(model, program, lend, draw):
     for bad in (strided, misaligned):
         with pytest.raises(drykiln.Error, match=r"argument 1 .* contiguous .* aligned to 16 bytes"):
             program(good, bad)
-    with pytest.raises(drykiln.Error, match="is on cuda:0, and the library is open on cuda:1"):
-        drykiln.load(model, "cuda:1")(good, good)
+    refusal = f"is on {DEVICE}:0, and the library is open on {DEVICE}:1"
+    with pytest.raises(drykiln.Error, match=refusal):
+        drykiln.load(model, f"{DEVICE}:1")(good, good)
 
 
 def test_spare_memory_is_given_back(program, cuda):

@@ -1,4 +1,4 @@
-"""Calls as graphs, in the caller's graphs, and on several GPUs, against the stand-in driver."""
+"""Calls as graphs, in the caller's graphs, and on several GPUs, against either stand-in driver."""
 
 import threading
 from ctypes import c_void_p
@@ -6,7 +6,7 @@ from ctypes import c_void_p
 import numpy as np
 import pytest
 
-from tests.runtime.on_cuda import GRAPHS, GRAPHS_SM_90, TENSOR_MAP, Cuda, Kernels
+from tests.runtime.on_cuda import DEVICE, GRAPHS, GRAPHS_SM_90, IS_HIP, TENSOR_MAP, Cuda, Kernels
 
 MIX = np.array([[1, 2, 0, 4], [0, 3, 1, 0], [5, 0, 1, 2], [0, 7, 0, 1]], np.int32)
 RANDOM = np.random.default_rng(0)
@@ -35,7 +35,8 @@ def stream(cuda):
     return cuda.stream()
 
 
-@pytest.fixture(params=[GRAPHS, GRAPHS_SM_90], ids=["plain", "programmatic"])
+# The launches for sm_90 are programmatic.
+@pytest.fixture(params=[GRAPHS] if IS_HIP else [GRAPHS, GRAPHS_SM_90])
 def kernels(request):
     kernels = Kernels(request.param)
     yield kernels
@@ -98,6 +99,7 @@ def test_writes_of_the_hosts_keep_their_place_among_the_launches(kernels):
         assert_equal(kernels.call("offsets", [x, w, np.array(count)])[0], wanted)
 
 
+@pytest.mark.skipif(IS_HIP, reason="AMD's chips have no tensor maps")
 def test_each_call_and_each_replay_has_its_own_tensor_map_and_data_from_the_host(cuda, stream):
     kernels, x, checks = Kernels(TENSOR_MAP), draw(6), []
     on_device, terms = cuda.upload(x), np.arange(6)[:, None]
@@ -267,7 +269,7 @@ def test_a_broken_capture_is_named(cuda, stream, kernels):
     with pytest.raises(OSError, match="cuStreamEndCapture gave 901"), cuda.capture(stream):
         # The runtime leaves the thread's mode as it was, which forbids this wait.
         kernels.enqueue("layers", stream, *arguments)
-        assert cuda.library.cuStreamSynchronize(cuda.stream()) == 900
+        assert cuda.status("cuStreamSynchronize", cuda.stream()) == 900
         with pytest.raises(RuntimeError, match="capture has already failed"):
             kernels.enqueue("layers", stream, *arguments)
 
@@ -292,7 +294,7 @@ def test_two_gpus_work_side_by_side_and_refuse_each_others_tensors():
     x, w, sides = draw(3), draw(), []
     for ordinal in (1, 0):
         cuda = Cuda(ordinal)
-        kernels = Kernels(device=f"cuda:{ordinal}")
+        kernels = Kernels(device=f"{DEVICE}:{ordinal}")
         sides.append((cuda, kernels, cuda.stream(), [cuda.upload(x), cuda.upload(w)]))
     for cuda, kernels, stream, arguments in sides * 3:
         [y] = kernels.enqueue("layers", stream, *arguments)
@@ -300,9 +302,9 @@ def test_two_gpus_work_side_by_side_and_refuse_each_others_tensors():
         assert_equal(cuda.read(y, stream), layers(x, w))
 
     (_, kernels, stream, arguments), (_, _, foreign_stream, foreign) = sides
-    with pytest.raises(RuntimeError, match="not in the primary context of the library's device"):
+    refusal = f"is on {DEVICE}:0, and the library is open on {DEVICE}:1"
+    with pytest.raises(RuntimeError, match=refusal if IS_HIP else "not in the primary context"):
         kernels.enqueue("layers", foreign_stream, *arguments)
-    refusal = "is on cuda:0, and the library is open on cuda:1"
     with pytest.raises(RuntimeError, match=f"argument 1 of @layers {refusal}"):
         kernels.enqueue("layers", stream, arguments[0], foreign[1])
     foreign[1].device_id = 1

@@ -1,6 +1,10 @@
-"""A program with CUDA code of its own, which queues calls on its streams and its buffers."""
+"""A program with CUDA code of its own, which queues calls on its streams and its buffers.
+
+With `DEVICE=hip` the same code calls HIP, as if it had been through hipify.
+"""
 
 import ctypes
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_int32, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
@@ -11,16 +15,28 @@ from numpy.typing import NDArray
 
 from tests.runtime.c_runtime import RUNTIME, TENSOR_OFFSET, Library, succeed
 
-GRAPHS = "tests/runtime/graphs.so"
+DEVICE = os.environ.get("DEVICE", "cuda")
+IS_HIP = DEVICE == "hip"
+
+GRAPHS = "tests/runtime/graphs_amd.so" if IS_HIP else "tests/runtime/graphs.so"
 GRAPHS_SM_90 = "tests/runtime/graphs_sm_90.so"
 TENSOR_MAP = "tests/runtime/tensor_map.so"
 
-for function in ("enqueue_dlpack", "enqueue_dlpack_into", "synchronize", "cuda_stream"):
+for function in ("enqueue_dlpack", "enqueue_dlpack_into", "synchronize", "stream"):
     getattr(RUNTIME, f"drykiln_{function}").restype = c_void_p
 
-HOST, CUDA = 1, 2
+# DLPack's numbers.
+HOST, GPU = 1, 10 if IS_HIP else 2
 NON_BLOCKING = 1
 GLOBAL_CAPTURE = 0
+
+# The functions whose names in HIP differ by more than a prefix and a version.
+_IN_HIP = {
+    "cuEventCreate": "hipEventCreateWithFlags",
+    "cuMemAlloc_v2": "hipMalloc",
+    "cuMemFree_v2": "hipFree",
+    "cuStreamCreate": "hipStreamCreateWithFlags",
+}
 
 
 class Tensor(ctypes.Structure):
@@ -57,20 +73,25 @@ class Cuda:
     """The driver that LD_LIBRARY_PATH leads to, with one device's context current."""
 
     def __init__(self, ordinal: int = 0) -> None:
-        self.library, self.ordinal = ctypes.CDLL("libcuda.so"), ordinal
+        self.library = ctypes.CDLL("libamdhip64.so" if IS_HIP else "libcuda.so")
+        self.ordinal = ordinal
         self.cuInit(0)
-        self.context = self.make("cuDevicePrimaryCtxRetain", ordinal)
-        self.enter()
+        if IS_HIP:
+            self.hipSetDevice(ordinal)
+        else:
+            self.cuCtxPushCurrent_v2(self.make("cuDevicePrimaryCtxRetain", ordinal))
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         def call(*arguments: object) -> None:
-            if status := getattr(self.library, name)(*arguments):
+            if status := self.status(name, *arguments):
                 raise OSError(f"{name} gave {status}")
 
         return call
 
-    def enter(self) -> None:
-        self.cuCtxPushCurrent_v2(self.context)
+    def status(self, name: str, *arguments: object) -> int:
+        if IS_HIP:
+            name = _IN_HIP.get(name, name.replace("cu", "hip", 1).removesuffix("_v2"))
+        return int(getattr(self.library, name)(*arguments))
 
     def make(self, name: str, *arguments: object) -> c_void_p:
         handle = c_void_p()
@@ -82,7 +103,7 @@ class Cuda:
 
     def upload(self, array: NDArray[Any]) -> Tensor:
         data = self.make("cuMemAlloc_v2", c_size_t(array.nbytes))
-        tensor = Tensor.of(data.value, (CUDA, self.ordinal), array)
+        tensor = Tensor.of(data.value, (GPU, self.ordinal), array)
         self.write(tensor, array, None)
         self.cuStreamSynchronize(None)
         return tensor
@@ -126,9 +147,9 @@ def _pointers(values: Sequence[Tensor | np.generic]) -> tuple[Any, list[Any]]:
 
 
 class Kernels(Library):
-    def __init__(self, path: str = GRAPHS, device: str = "cuda") -> None:
+    def __init__(self, path: str = GRAPHS, device: str = DEVICE) -> None:
         super().__init__(path, device)
-        self.own_stream = c_void_p(RUNTIME.drykiln_cuda_stream(self.handle))
+        self.own_stream = c_void_p(RUNTIME.drykiln_stream(self.handle))
 
     def enqueue(
         self, entry: str, stream: c_void_p, *arguments: Tensor | np.generic, count: int = 1
