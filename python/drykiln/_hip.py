@@ -20,7 +20,7 @@ def preload() -> None:
     if "torch" not in sys.modules and (library := _library()):
         # If it cannot be loaded, PyTorch cannot load it either.
         with contextlib.suppress(OSError):
-            ctypes.CDLL(library)
+            ctypes.CDLL(str(library))
 
 
 @functools.cache
