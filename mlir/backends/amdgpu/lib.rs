@@ -122,6 +122,14 @@ fn convert_to_rocdl(module: &mut Module<'_>, target: &Target) -> Result<()> {
     Ok(())
 }
 
+/// Features with which LLVM 21 gives wrong answers.
+const UNSOUND_FEATURES: [&str; 2] = [
+    // Looking for a dot product of bytes, it takes any op on a product for one more addition.
+    "dot7-insts",
+    // It uses one half of a register while a load into the other, which may write both, is under way.
+    "real-true16",
+];
+
 /// A mode that the target leaves out gives code that runs with it on or off.
 fn machine(target: &Target) -> Result<Machine> {
     let sign = |is_on| if is_on { '+' } else { '-' };
@@ -130,8 +138,6 @@ fn machine(target: &Target) -> Result<Machine> {
         .map(|(mode, is_on)| format!("{}{mode}", sign(is_on)));
     let mut features = vec![format!("+wavefrontsize{}", target.subgroup_size)];
     features.extend(modes);
-    // With it, LLVM 21 uses one half of a register while a load into the other half is under way,
-    // and the hardware's load may write both.
-    features.push("-real-true16".into());
+    features.extend(UNSOUND_FEATURES.map(|feature| format!("-{feature}")));
     Machine::new("amdgcn-amd-amdhsa", target.chip(), &features.join(","))
 }

@@ -22,6 +22,10 @@ const OPTIONS: &[&CStr] = &[
     // which the upper halves of two small 64-bit indices make.
     #[cfg(feature = "amdgpu")]
     c"-amdgpu-sdwa-peephole=0",
+    // A 64-bit product of 24-bit factors may end as one of 32-bit factors, whose top bytes were by
+    // then taken not to matter.
+    #[cfg(feature = "amdgpu")]
+    c"-amdgpu-codegenprepare-mul24=0",
 ];
 
 /// Initialises the LLVM targets that this build holds, and no others.

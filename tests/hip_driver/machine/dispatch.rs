@@ -147,7 +147,8 @@ impl<'a> Dispatch<'a> {
         let wanted = u32::MAX >> (32 - 10 * descriptor.thread_ids.min(3));
         for (packed, thread) in wave.vectors[0][..count].iter_mut().zip(first as u32..) {
             let row = thread / width;
-            *packed = (thread % width | (row % height) << 10 | (row / height) << 20) & wanted;
+            let [x, y, z] = [thread % width, row % height, row / height];
+            *packed = (x | y << 10 | z << 20) & wanted;
         }
         wave.scalars[EXEC..][..2].copy_from_slice(&words(u64::MAX >> (64 - count)));
         wave

@@ -56,7 +56,9 @@ def trials(chip: str) -> Iterator[tuple[str, Any, Problem]]:
     for name, element in ELEMENTS[chip].items():
         for size in sizes:
             built = kernels.build_matmul(chip, name, size)
-            [instruction] = {w for w in built.asm["amdgcn"].split() if w[:6] in ("v_mfma", "v_wmma")}
+            [instruction] = {
+                w for w in built.asm["amdgcn"].split() if w[:6] in ("v_mfma", "v_wmma")
+            }
             yield f"matmul by {instruction}", built, matmul(random, element)
 
 

@@ -44,4 +44,6 @@ def build_matmul(chip, element, size):
     """`size` is that of the matrix instruction."""
     factors = dict.fromkeys("ab", f"*{element}")
     signature = factors | {"c": "*i32" if element == "i8" else "*fp32"}
-    return _build(matmul, signature | dict.fromkeys("mnk", "i32"), 6, chip, matrix_instr_nonkdim=size)
+    return _build(
+        matmul, signature | dict.fromkeys("mnk", "i32"), 6, chip, matrix_instr_nonkdim=size
+    )

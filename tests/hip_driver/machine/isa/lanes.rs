@@ -3,7 +3,7 @@
 use super::context::{Routine, on_wave, routine};
 use super::decoder::Decoder;
 use crate::waits::Queue;
-use crate::wave::{Place, Wave, each_lane};
+use crate::wave::{Wave, each_lane};
 
 pub fn decode(d: &mut Decoder<'_>, word: &str) -> Option<Routine> {
     match word {
@@ -50,12 +50,15 @@ pub fn decode(d: &mut Decoder<'_>, word: &str) -> Option<Routine> {
     }
 }
 
+/// The lane that a lane reads.
+type Source = Box<dyn Fn(&Wave, usize) -> usize + Send>;
+
 /// These use the LDS's wires and its counter, but none of its memory.
 fn through_lds(d: &mut Decoder<'_>, word: &str) -> Option<Routine> {
     let to = d.loaded()?;
     let offset = usize::from(u16::from_le_bytes(*d.bytes.first_chunk()?));
     d.modifier("offset");
-    let source: Box<dyn Fn(&Wave, usize) -> usize + Send> = match (word, offset >> 12) {
+    let source: Source = match (word, offset >> 12) {
         ("bpermute", _) => {
             let address = d.operand()?.vector()?;
             Box::new(move |wave, lane| (wave.vectors[address][lane] as usize + offset) / 4)
@@ -67,7 +70,7 @@ fn through_lds(d: &mut Decoder<'_>, word: &str) -> Option<Routine> {
         (_, 8) => Box::new(move |_, lane| lane & !3 | offset >> (lane % 4 * 2) & 3),
         _ => return None,
     };
-    let (first, from): (usize, Place) = (to.vector()?, d.operand()?.word());
+    let (first, from) = (to.vector()?, d.operand()?.word());
     routine(move |cx| {
         let wave = &mut *cx.wave;
         let (old, exec) = (wave.row(from, 0), wave.exec());
