@@ -63,6 +63,7 @@ fn by_family(d: &mut Decoder<'_>) -> Option<Routine> {
         ("s", "load") => load_store::scalar(d, name),
         ("s", _) if control::has(name) => control::decode(d, name),
         ("s", _) => scalar::decode(d, name),
+        ("v", "nop") => control::decode(d, name),
         ("v", "s") => scalar::decode(d, &name["s_".len()..]),
         ("v", "mfma" | "wmma") => matrix::decode(d, name),
         ("v", word) if word.contains("lane") => lanes::decode(d, word),
