@@ -2,7 +2,9 @@
 //!
 //! It must not know of other backends or of a driver, and needs no ROCm on the host.
 
+mod assembly;
 mod code_object;
+mod convergence;
 mod fp8;
 mod libraries;
 mod math;
@@ -74,6 +76,7 @@ impl Backend for Amdgpu {
 
         unit.optimize("default<O3>")?;
         truncations::keep_apart(&mut unit)?;
+        convergence::pin_in_place(&mut unit)?;
         dump.after("optimize", "ll", || unit.to_string());
         let llvm_ir = options.keep_llvm_ir.then(|| unit.to_string());
 

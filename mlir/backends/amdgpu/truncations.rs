@@ -6,10 +6,11 @@
 
 use drykiln_codegen::Unit;
 use drykiln_ir::{Error, Result};
-use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::types::{AnyTypeEnum, BasicTypeEnum};
 use inkwell::values::{BasicValueEnum, InstructionOpcode, InstructionValue};
+
+use crate::assembly;
 
 pub(crate) fn keep_apart(unit: &mut Unit<'_>) -> Result<()> {
     let builder = unit.module().get_context().create_builder();
@@ -51,17 +52,7 @@ fn hide<'g>(
             Ok(hidden.into())
         }
         BasicTypeEnum::FloatType(ty) if ty == ty.get_context().f32_type() => {
-            let (signature, context) = (ty.fn_type(&[ty.into()], false), ty.get_context());
-            let (text, constraints) = (String::new(), "=v,0".into());
-            let nothing =
-                context.create_inline_asm(signature, text, constraints, false, false, None, false);
-            let call = builder.build_indirect_call(signature, nothing, &[value.into()], "")?;
-            // Otherwise it would keep the loads and stores around it in their order.
-            let memory = Attribute::get_named_enum_kind_id("memory");
-            call.add_attribute(
-                AttributeLoc::Function,
-                context.create_enum_attribute(memory, 0),
-            );
+            let call = assembly::identity(builder, value)?;
             Ok(call.try_as_basic_value().basic().unwrap_or(value))
         }
         _ => Ok(value),
