@@ -22,6 +22,7 @@ CASES = bundled.ROOT / "tests/cases"
 _DIRECTIVE = re.compile(r"^// ([A-Z]{3,})(?: (\w+))?: *(.*)$", re.MULTILINE)
 _KEYWORDS = {"CASE", "INPUT", "LET", "EXPECT", "TOLERANCE"}
 _KEYWORDS |= {"KERNELS", "SCHEDULE", "ONLY", "FAILS", "FLAGS", "READS", "MOVES", "CONFIGS"}
+_KEYWORDS |= {"SCHEDULED"}
 _INCLUDE = re.compile(r"^// INCLUDE: (.*)\n", re.MULTILINE)
 _LIBRARY_OP = re.compile(r"\b(math|complex|tosa)\.\w|\.(remf|softmax|attention|fft)\b")
 _WEIGHT = re.compile(rf"@(\w+)\(#ml_program\.extern : ({template.TYPE})\)")
@@ -58,6 +59,10 @@ class Case:
 
     def runs_on(self, target: str | None) -> bool:
         return bool(re.match(self.directive("ONLY") or "", target or "cpu"))
+
+    def schedule_on(self, target: str) -> str | None:
+        applies = re.match(self.directive("SCHEDULED") or "", target)
+        return self.directive("SCHEDULE") if applies else None
 
     def directives(self, keyword: str) -> list[tuple[str, str]]:
         found = _DIRECTIVE.findall(self.text)

@@ -53,7 +53,8 @@ class Checker:
 
     def _check_kernels(self, case: Case, library: Path) -> None:
         most = case.directive("KERNELS")
-        schedule = case.directive("SCHEDULE") if self.device.has_matrix_units else None
+        target = self.device.target or ""
+        schedule = case.schedule_on(target) if self.device.has_matrix_units else None
         if not most and not schedule:
             return
         report = succeed(self.drykiln, "inspect", library, "--json")

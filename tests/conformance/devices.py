@@ -31,7 +31,7 @@ class Device:
 
     @property
     def has_matrix_units(self) -> bool:
-        return self.is_nvidia or "matrix" in (self.target or "")
+        return self.is_nvidia or self.is_amd or "matrix" in (self.target or "")
 
     def on_gpu(self) -> "Device":
         """The same target on the machine's own GPU, whose matrices are not lavapipe's."""

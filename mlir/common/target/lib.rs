@@ -114,9 +114,9 @@ impl Target {
         self.compute_capability() >= Some(90)
     }
 
-    /// Whether its tensor cores multiply 8-bit floats.
+    /// Whether products of 8-bit floats go to its matrix units as they are.
     pub fn has_fp8_products(&self) -> bool {
-        self.compute_capability() >= Some(89)
+        self.compute_capability() >= Some(89) || self.rdna_generation() >= Some(4)
     }
 
     /// Whether products of 16-bit factors have instructions of their own.
@@ -124,6 +124,7 @@ impl Target {
         let kinds = [
             self.compute_capability(),
             self.cdna_generation(),
+            self.rdna_generation(),
             self.cooperative_matrix(),
         ];
         kinds.iter().any(Option::is_some)
@@ -140,6 +141,15 @@ impl Target {
             "gfx90a" => Some(2),
             "gfx942" => Some(3),
             "gfx950" => Some(4),
+            _ => None,
+        }
+    }
+
+    /// The generation of an AMD chip that has WMMA instructions.
+    pub fn rdna_generation(&self) -> Option<u32> {
+        match self.chip() {
+            "gfx1100" => Some(3),
+            "gfx1201" => Some(4),
             _ => None,
         }
     }

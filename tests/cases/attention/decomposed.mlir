@@ -20,7 +20,7 @@
 // TOLERANCE: max(5e-5, 4 * epsilon(T))
 // KERNELS f32: 1
 // KERNELS bf16: 1
-// SCHEDULE bf16: attention.*mma
+// SCHEDULE bf16: attention.*(mma|mfma)
 func.func @main(%q: tensor<${H * G}x$Sx$Dx$T>, %k: tensor<$Hx$Sx$Dx$T>, %v: tensor<$Hx$Sx$Dx$T>, %mask: tensor<$Sx$Sxf32>) -> tensor<${H * G}x$Sx$Dx$T> {
   %zero = arith.constant 0.0 : f32
   %half = arith.constant 0.5 : f32

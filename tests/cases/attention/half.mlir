@@ -9,7 +9,7 @@
 // LET scores: np.where(np.tri(Q, S, dtype=bool), q @ k.transpose(0, 2, 1) * 0.125, -inf)
 // EXPECT: softmax(scores) @ v
 // TOLERANCE: 3 * epsilon(T)
-// SCHEDULE: attention.*mma
+// SCHEDULE: attention.*(mma|mfma)
 #map = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 func.func @main(%q: tensor<$Hx$Qx$Dx$T>, %k: tensor<$Hx$Sx$Dx$T>, %v: tensor<$Hx$Sx$Dx$T>) -> tensor<$Hx$Qx$Dx$T> {
   %zero = arith.constant 0.0 : f32

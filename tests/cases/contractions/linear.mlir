@@ -6,7 +6,7 @@
 // EXPECT: x @ w.T + bias + residual
 // TOLERANCE: epsilon("f16")
 // KERNELS: 1
-// SCHEDULE aligned: mma.* stages
+// SCHEDULE aligned: mma.* stages|mfma|wmma
 #map = affine_map<(d0, d1, d2) -> (d1, d2)>
 #map1 = affine_map<(d0, d1, d2) -> (d0, d1, d2)>
 #map2 = affine_map<(d0, d1, d2) -> (d2)>

@@ -9,6 +9,7 @@
 // EXPECT: rope(y[:, :H * D])
 // EXPECT: placed(cache, np.s_[9:9 + M], y[:, H * D:])
 // SCHEDULE: ^[^\n]*; beside [^\n]*$
+// SCHEDULED tokens: (?!gfx)
 func.func @main(%x: tensor<$Mx$Kxf16>, %w: tensor<$Nx$Kxf16>, %cos: tensor<$Mx$Rxf32>, %sin: tensor<$Mx$Rxf32>, %cache: tensor<$Sx${N - H * D}xf32> {drykiln.result = 1 : i32}) -> (tensor<$Hx$Mx$Dxf32>, tensor<$Sx${N - H * D}xf32>) {
   %zeros = arith.constant dense<0.0> : tensor<$Mx$Nxf32>
   %sums = linalg.matmul_transpose_b ins(%x, %w : tensor<$Mx$Kxf16>, tensor<$Nx$Kxf16>) outs(%zeros : tensor<$Mx$Nxf32>) -> tensor<$Mx$Nxf32>

@@ -14,6 +14,7 @@
 // EXPECT: np.trunc(x @ u.T / divisors)
 // EXPECT: calls * calls
 // SCHEDULE: (rows|contraction).*; beside (rows|contraction).*\nelementwise.*; beside elementwise
+// SCHEDULED tokens: (?!gfx)
 // FAILS failing: division by zero
 func.func @main(%x: tensor<$Mx$Kxf16>, %w: tensor<${H * D}x$Kxf16>, %u: tensor<$Dx$Kxf16>, %divisors: tensor<$Dxi32>, %steps: tensor<i32> {drykiln.result = 0 : i32}, %calls: tensor<i32>) -> (tensor<i32>, tensor<$Mx${H * D}xf32>, tensor<$Mx$Dxi32>, tensor<i32>) {
   %more_steps = arith.addi %steps, %steps : tensor<i32>

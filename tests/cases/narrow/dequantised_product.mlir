@@ -11,8 +11,8 @@
 // INPUT x: whole(-4, 5)
 // INPUT scale: among(0.5, 1, 2)
 // EXPECT: x @ (w * np.repeat(scale, G, axis=1)).T
-// ONLY large: sm_
-// ONLY prefill: sm_
+// ONLY large: sm_|gfx
+// ONLY prefill: sm_|gfx
 // KERNELS: 1
 // KERNELS dynamic: 2
 // MOVES vector: N * K * (0.5 + 2 + 1 / 8) + 4096

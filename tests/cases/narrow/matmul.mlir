@@ -11,8 +11,8 @@
 // INPUT y: whole(-7, 8)
 // INPUT start: whole(1, 8)
 // EXPECT: start + x @ y
-// SCHEDULE e4m3: mma|cooperative
-// SCHEDULE mixed: mma|cooperative
+// SCHEDULE e4m3: mma|mfma|cooperative
+// SCHEDULE mixed: mma|mfma|cooperative
 // MOVES i4_vector: K * N * 0.7
 func.func @main(%x: tensor<$Mx$Kx$A>, %y: tensor<$Kx$Nx$B>, %start: tensor<$Mx$Nx$T>) -> tensor<$Mx$Nx$T> {
   %r = linalg.matmul ins(%x, %y : tensor<$Mx$Kx$A>, tensor<$Kx$Nx$B>)

@@ -19,6 +19,7 @@
 // KERNELS split: 3
 // SCHEDULE long: kept in shared memory
 // SCHEDULE dynamic: kept in shared memory
+// SCHEDULED long: (?!gfx)
 #map = affine_map<(d0, d1) -> (d0, d1)>
 #map1 = affine_map<(d0, d1) -> (d0)>
 func.func @main(%x: tensor<$Mx$Nxf32>) -> (tensor<$Mx$Nxf32>, tensor<$Mxf32>, tensor<$Mxf32>) {

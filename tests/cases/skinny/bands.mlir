@@ -11,7 +11,7 @@
 // KERNELS: 4
 // KERNELS small: 1
 // SCHEDULE few: skinny.*for up to 16 rows\n.*for 17 to 128 rows\n.*for 129 to 512 rows\n.*for 513 rows or more
-// ONLY some: sm_
+// ONLY some: sm_|gfx
 func.func @main(%x: tensor<$Mx$Kxf16>, %w: tensor<$Nx$Kxf16>, %start: tensor<$Mx$Nxf32> {drykiln.result = 0 : i32}) -> tensor<$Mx$Nxf32> {
   %r = linalg.matmul_transpose_b ins(%x, %w : tensor<$Mx$Kxf16>, tensor<$Nx$Kxf16>) outs(%start : tensor<$Mx$Nxf32>) -> tensor<$Mx$Nxf32>
   return %r : tensor<$Mx$Nxf32>

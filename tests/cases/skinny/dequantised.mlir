@@ -17,7 +17,7 @@
 // EXPECT: x @ cast(cast(q * s + np.repeat(bias, G, 1), "f32"), T).T
 // KERNELS: 4
 // SCHEDULE: skinny
-// ONLY u8: sm_
+// ONLY u8: sm_|gfx
 !weights = tensor<${K if AT == "k,n" else N}x${N if AT == "k,n" else K}x$W>
 !groups = tensor<$Nx${K // G}x$T>
 !real = tensor<$Nx$Kx$T>

@@ -18,7 +18,7 @@
 // KERNELS columns: 6
 // KERNELS no_k: 6
 // SCHEDULE: skinny
-// SCHEDULE mixed: mma.*skinny
+// SCHEDULE mixed: (mma|mfma).*skinny
 // MOVES bf16: 2 * N * K * 2 * 1.3
 // MOVES f32: 2 * N * K * 4 * 1.3
 func.func @main(%x: tensor<$Mx$Kx$T>, %w: tensor<$Nx$Kx$W>, %v: tensor<$Kx$Nx$W>, %start: tensor<$Mx$Nx$S>) -> (tensor<$Mx$Nx$S>, tensor<$Mx$Nx$S>) {

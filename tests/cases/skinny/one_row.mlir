@@ -8,6 +8,7 @@
 // EXPECT: x @ w.T
 // EXPECT: x @ v
 // SCHEDULE: for 4 results
+// SCHEDULED aligned: (?!gfx)
 // MOVES aligned: 2 * N * K * 2 * 1.3
 func.func @main(%x: tensor<1x$Kx$T>, %w: tensor<$Nx$Kx$T>, %v: tensor<$Kx$Nx$T>) -> (tensor<1x$Nxf32>, tensor<1x$Nxf32>) {
   %zero = arith.constant 0.0 : f32

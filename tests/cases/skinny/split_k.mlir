@@ -13,10 +13,10 @@
 // KERNELS odd: 2
 // KERNELS few_rows: 2
 // KERNELS short: 1
-// SCHEDULE odd: (wgmma, TMA|mma.sync, cp.async).*\n(columns|rows)
+// SCHEDULE odd: (wgmma, TMA|mma.sync, cp.async|mfma|wmma).*\n(columns|rows)
 // SCHEDULE few_rows: skinny.*\n(columns|rows)
-// ONLY dynamic_short: sm_
-// ONLY short: sm_
+// ONLY dynamic_short: sm_|gfx
+// ONLY short: sm_|gfx
 func.func @main(%x: tensor<$Mx$Kxf16>, %w: tensor<$Nx$Kxf16>) -> tensor<$Mx$Nxf32> {
   %zero = arith.constant 0.0 : f32
   %one = arith.constant 1.0 : f32

@@ -7,8 +7,8 @@
 // EXPECT: a @ shared
 // EXPECT: einsum("mbk,bkn->mbn", heads, b)
 // TOLERANCE: 2e-5
-// SCHEDULE: mma.* stages
-// ONLY: sm_
+// SCHEDULE: mma.* stages|mfma|wmma
+// ONLY: sm_|gfx
 #map = affine_map<(d0, d1, d2, d3) -> (d0, d1, d3)>
 #map1 = affine_map<(d0, d1, d2, d3) -> (d1, d3, d2)>
 #map2 = affine_map<(d0, d1, d2, d3) -> (d0, d1, d2)>

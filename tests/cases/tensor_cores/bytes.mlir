@@ -7,8 +7,8 @@
 // EXPECT: (at.T & 255) @ (bt.T & 255)
 // EXPECT: a @ bt.T
 // KERNELS: 5
-// SCHEDULE: mma.* stages
-// ONLY: sm_
+// SCHEDULE: mma.* stages|mfma|wmma
+// ONLY: sm_|gfx
 #map = affine_map<(d0, d1, d2) -> (d2, d0)>
 #map1 = affine_map<(d0, d1, d2) -> (d2, d1)>
 #map2 = affine_map<(d0, d1, d2) -> (d0, d1)>

@@ -9,8 +9,8 @@
 // EXPECT: einsum("nhwcij,fijc->nhwf", windows(np.pad(p, around), (1, 2), (3, 3), S), q)
 // TOLERANCE: 2e-5
 // KERNELS: 2
-// SCHEDULE: mma.* stages
-// ONLY: sm_
+// SCHEDULE: mma.* stages|mfma|wmma
+// ONLY: sm_|gfx
 func.func @main(%x: tensor<$Bx$Hx$Wx$Cxf16>, %w: tensor<3x3x$Cx$Fxf16>, %p: tensor<$Bx$Hx$Wx$Cxi8>, %q: tensor<$Fx3x3x$Cxi8>) -> (tensor<$Bx${(H - 1) // S + 1}x${(W - 1) // S + 1}x$Fxf32>, tensor<$Bx${(H - 1) // S + 1}x${(W - 1) // S + 1}x$Fxi32>) {
   %zero = arith.constant 0.0 : f16
   %zero_f32 = arith.constant 0.0 : f32

@@ -9,9 +9,9 @@
 // INPUT c: whole(1, 99)
 // EXPECT: c + a @ (b.T if RIGHT == "n,k" else b)
 // KERNELS: 1
-// SCHEDULE: mma.sync, staged|wgmma on fp8, TMA
-// SCHEDULE along_n: mma.sync
-// ONLY: sm_
+// SCHEDULE: mma.sync, staged|wgmma on fp8, TMA|mfma|wmma
+// SCHEDULE along_n: mma.sync|mfma|wmma
+// ONLY: sm_|gfx
 func.func @main(%a: tensor<$Mx$Kx$A>, %b: tensor<${N if RIGHT == "n,k" else K}x${K if RIGHT == "n,k" else N}x$B>, %c: tensor<$Mx$Nxf32>) -> tensor<$Mx$Nxf32> {
   %r = linalg.contract indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> ($RIGHT)>, affine_map<(m, n, k) -> (m, n)>]
       ins(%a, %b : tensor<$Mx$Kx$A>, tensor<${N if RIGHT == "n,k" else K}x${K if RIGHT == "n,k" else N}x$B>)

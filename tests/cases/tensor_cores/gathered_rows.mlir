@@ -4,7 +4,7 @@
 // INPUT ids: whole(0, V)
 // EXPECT: table[ids] @ w
 // TOLERANCE: 2e-5
-// ONLY: sm_
+// ONLY: sm_|gfx
 #map = affine_map<(d0, d1) -> (d0)>
 #map1 = affine_map<(d0, d1) -> (d0, d1)>
 func.func @main(%table: tensor<$Vx$Kxf16>, %ids: tensor<$Mxi64>, %w: tensor<$Kx$Nxf16>) -> tensor<$Mx$Nxf32> {

@@ -9,10 +9,10 @@
 // LET y: np.einsum("mk,hdk->hmd", x, w)
 // EXPECT: y + 1000 // y
 // KERNELS: 1
-// SCHEDULE: mma.* stages
-// SCHEDULE odd: mma.sync|TMA stores
-// SCHEDULE pairs: mma.sync|multicast, TMA stores
-// ONLY: sm_
+// SCHEDULE: mma.* stages|mfma|wmma
+// SCHEDULE odd: mma.sync|TMA stores|mfma|wmma
+// SCHEDULE pairs: mma.sync|multicast, TMA stores|mfma|wmma
+// ONLY: sm_|gfx
 #x = affine_map<(h, m, d, k) -> (m, k)>
 #w = affine_map<(h, m, d, k) -> (h, d, k)>
 #y = affine_map<(h, m, d, k) -> (h, m, d)>

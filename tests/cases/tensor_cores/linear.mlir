@@ -12,9 +12,9 @@
 // INPUT bias: whole(1, 9)
 // EXPECT: np.maximum(x @ w.T + bias, 0)
 // KERNELS: 1
-// SCHEDULE: mma.* stages
+// SCHEDULE: mma.* stages|mfma|wmma
 // SCHEDULE one_row: rows
-// ONLY: sm_
+// ONLY: sm_|gfx
 #map = affine_map<(d0, d1) -> (d0, d1)>
 #map1 = affine_map<(d0, d1) -> (d1)>
 func.func @main(%x: tensor<$Mx$Kxf16>, %w: tensor<$Nx$Kxf16>, %bias: tensor<$Nxf32>) -> tensor<$Mx$Nxf16> {

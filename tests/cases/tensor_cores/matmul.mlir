@@ -15,8 +15,8 @@
 // EXPECT: c + a @ bt.T
 // EXPECT: c + at.T @ bt.T
 // KERNELS: 4
-// SCHEDULE: mma.* stages
-// ONLY: sm_
+// SCHEDULE: mma.* stages|mfma|wmma
+// ONLY: sm_|gfx
 #map = affine_map<(d0, d1, d2) -> (d2, d0)>
 #map1 = affine_map<(d0, d1, d2) -> (d1, d2)>
 #map2 = affine_map<(d0, d1, d2) -> (d0, d1)>

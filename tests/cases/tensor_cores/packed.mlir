@@ -8,8 +8,8 @@
 // INPUT b: whole(1, 5)
 // EXPECT: a @ b
 // EXPECT: p.astype(float) @ q
-// SCHEDULE: mma.* stages
-// ONLY: sm_
+// SCHEDULE: mma.* stages|mfma|wmma
+// ONLY: sm_|gfx
 func.func @main(%a: tensor<$Mx$Kxf16>, %b: tensor<$Kx$Nxf16>, %p: tensor<$Mx$Kxi8>, %q: tensor<$Kx$Nxi8>) -> (tensor<$Mx$Nxf32>, tensor<$Mx$Nxi32>) {
   %zero = arith.constant 0.0 : f32
   %zero_i32 = arith.constant 0 : i32

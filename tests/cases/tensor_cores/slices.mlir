@@ -6,8 +6,8 @@
 // INPUT y: placed(np.full(shape, nan), np.s_[1:41, O : O + 24], normal()[1:41, :24])
 // EXPECT: x[2:39, O : O + 40] @ y[1:41, O : O + 24]
 // TOLERANCE: 2e-5
-// SCHEDULE aligned: mma.* stages
-// ONLY: sm_
+// SCHEDULE aligned: mma.* stages|mfma|wmma
+// ONLY: sm_|gfx
 func.func @main(%x: tensor<80x128xf16>, %y: tensor<80x128xf16>) -> tensor<37x24xf32> {
   %zero = arith.constant 0.0 : f32
   %a = tensor.extract_slice %x[2, $O] [37, 40] [1, 1] : tensor<80x128xf16> to tensor<37x40xf16>

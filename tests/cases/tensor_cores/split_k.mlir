@@ -8,7 +8,7 @@
 // INPUT c: whole(1, 99)
 // EXPECT: c + a @ b
 // KERNELS: 2
-// SCHEDULE f16: mma
+// SCHEDULE f16: mma|mfma
 func.func @main(%a: tensor<$Mx$Kx$T>, %b: tensor<$Kx$Nx$T>, %c: tensor<$Mx$Nxf32>) -> tensor<$Mx$Nxf32> {
   %r = linalg.matmul
       ins(%a, %b : tensor<$Mx$Kx$T>, tensor<$Kx$Nx$T>)

@@ -6,8 +6,8 @@
 // EXPECT: a @ b
 // TOLERANCE: 2e-4
 // KERNELS: 1
-// SCHEDULE aligned: mma.* stages
-// SCHEDULE full: mma.* stages
+// SCHEDULE aligned: mma.* stages|mfma|wmma
+// SCHEDULE full: mma.* stages|mfma|wmma
 func.func @main(%a: tensor<$Mx$Kxf16>, %b: tensor<$Kx$Nxf16>) -> tensor<$Mx$Nxf32> {
   %zero = arith.constant 0.000000e+00 : f32
   %init_e = tensor.empty() : tensor<$Mx$Nxf32>

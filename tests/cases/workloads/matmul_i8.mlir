@@ -8,8 +8,8 @@
 // INPUT b: whole(-128, 128)
 // EXPECT: a.astype(float) @ b.astype(float)
 // KERNELS: 1
-// SCHEDULE aligned: mma.* stages
-// SCHEDULE full: mma.* stages
+// SCHEDULE aligned: mma.* stages|mfma|wmma
+// SCHEDULE full: mma.* stages|mfma|wmma
 func.func @main(%a: tensor<$Mx$Kxi8>, %b: tensor<$Kx$Nxi8>) -> tensor<$Mx$Nxi32> {
   %zero = arith.constant 0 : i32
   %init_e = tensor.empty() : tensor<$Mx$Nxi32>

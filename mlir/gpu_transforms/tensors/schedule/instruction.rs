@@ -19,6 +19,8 @@ pub enum Family {
     Mma,
     /// AMD's MFMA, by the end of its intrinsic's name.
     Mfma(&'static str),
+    /// AMD's WMMA. That of RDNA 3 wants both halves of a wave to give it the same operands.
+    Wmma { repeats_operands: bool },
     /// Vulkan's cooperative matrices, which do not tell which thread holds which element.
     Cooperative,
 }
@@ -58,23 +60,66 @@ impl Instruction {
                 _ => None,
             };
         }
+        if let Some(generation) = target.rdna_generation() {
+            let repeats_operands = generation == 3;
+            return new(Family::Wmma { repeats_operands }, [16, 16], 16)
+                .filter(|_| !matches!(inputs[0], Tf32 | F32));
+        }
         let side = target.cooperative_matrix()?.into();
         new(Family::Cooperative, [side; 2], side).filter(|_| inputs == [F16; 2])
     }
 
-    /// The neighbours along K that a thread gives the instruction in one operand. Four threads share
-    /// each line of a fragment.
+    pub fn is_wmma(&self) -> bool {
+        matches!(self.family, Family::Wmma { .. })
+    }
+
+    /// How many threads share each line of a fragment. They divide its K, and the sums of a row.
+    pub fn sharers(&self) -> i64 {
+        match self.family {
+            Family::Wmma { .. } => 2,
+            _ => 4,
+        }
+    }
+
+    /// Whether a thread gives it the other sharers' elements too.
+    pub fn repeats_operands(&self) -> bool {
+        matches!(self.family, Family::Wmma { repeats_operands } if repeats_operands)
+    }
+
+    /// The neighbours along K that a thread has for one operand of the instruction.
     pub fn register_elements(&self) -> i64 {
         match self.family {
             Family::Mma => 4 / self.inputs[0].bytes(),
-            Family::Mfma(_) | Family::Cooperative => self.k / 4,
+            _ => self.k / self.sharers(),
         }
+    }
+
+    /// The elements of a line that a thread gives the instruction.
+    pub fn operand_elements(&self) -> i64 {
+        match self.repeats_operands() {
+            true => self.k,
+            false => self.k / self.sharers(),
+        }
+    }
+
+    /// The neighbours in a row whose sums a thread has.
+    pub fn result_run(&self) -> i64 {
+        match self.repeats_operands() {
+            true => 4,
+            false => self.shape[1] / self.sharers(),
+        }
+    }
+
+    /// Whether it [keeps few bits of a sum](Input::sums_coarsely).
+    pub fn sums_coarsely(&self) -> bool {
+        self.family == Family::Mma && self.inputs[0].sums_coarsely()
     }
 
     pub fn describe(&self) -> String {
         let name = match self.family {
             Family::Mma => "mma.sync",
             Family::Mfma(_) => "mfma",
+            Family::Wmma { .. } => "wmma",
             Family::Cooperative => "cooperative matrices",
         };
         format!("{name}{}", self.inputs[0].remark())

@@ -23,13 +23,13 @@ use crate::{
 
 /// Up to so many rows, one tile has them all.
 pub const FEW_ROWS: i64 = 16;
-/// The threads of a warp that have the same lines, and take turns along K.
-pub const QUARTERS: i64 = 4;
 
 /// What a thread loads of an operand in a round. Eight such warps keep a multiprocessor's share of
 /// the memory busy.
 const BYTES_IN_FLIGHT: i64 = 128;
 const REGISTER_FILE_BYTES: i64 = 256 << 10;
+/// Those that one thread may take of them.
+const MOST_REGISTER_BYTES: i64 = 896;
 
 pub struct Facts {
     /// The side that is streamed.
@@ -41,6 +41,7 @@ pub struct Facts {
     /// Of an element in memory, for each side.
     bits: [i64; 2],
     dequantises: bool,
+    is_on_amd: bool,
     sum_bytes: i64,
     work: Work,
 }
@@ -58,21 +59,24 @@ pub struct Config {
     pub runs: i64,
 }
 
-impl Config {
-    /// The K of a round.
-    pub fn tile_k(&self) -> i64 {
-        self.slices * QUARTERS * self.runs * self.run
-    }
-}
-
 impl Facts {
     /// The sets of threads in a warp that have different lines.
     pub fn teams(&self) -> i64 {
         self.instruction.map_or(8, |it| it.shape[1])
     }
 
+    /// The threads of a team, which take turns along K.
+    pub fn sharers(&self) -> i64 {
+        self.instruction.map_or(4, |it| it.sharers())
+    }
+
     pub fn lanes(&self) -> i64 {
-        self.teams() * QUARTERS
+        self.teams() * self.sharers()
+    }
+
+    /// The K of a round.
+    pub fn tile_k(&self, config: &Config) -> i64 {
+        config.slices * self.sharers() * config.runs * config.run
     }
 
     pub fn threads(&self, config: &Config) -> i64 {
@@ -105,7 +109,7 @@ impl Facts {
     }
 
     /// From one row to the next, where the slices leave their sums. A warp then stores to
-    /// all the banks, whether its quarters have every second row or every second column.
+    /// all the banks, whether its sharers have every second row or every second column.
     pub fn pitch(&self, config: &Config) -> i64 {
         let skew = match (self.instruction, self.sides(config)[0]) {
             (None, _) => 1,
@@ -127,9 +131,22 @@ impl Facts {
     fn bytes_loaded(&self, config: &Config, side: Side) -> i64 {
         let lines = self.own_lines(config, side) * self.factors.count(side);
         div_ceil(
-            lines * config.runs * config.run * self.bits[side as usize],
+            lines * config.runs * config.run * self.bits_held(config, side),
             8,
         )
+    }
+
+    /// What an element takes in registers. On AMD's chips one that is loaded alone takes a whole one.
+    fn bits_held(&self, config: &Config, side: Side) -> i64 {
+        let (factor, bits) = (self.factors.on(side), self.bits[side as usize]);
+        let has_neighbours =
+            factor.is_k_major || side == self.matrix && self.own_lines(config, side) * bits >= 32;
+        let is_packed = has_neighbours && factor.registers(factor.run) < factor.run;
+        if self.is_on_amd && !is_packed {
+            bits.max(32)
+        } else {
+            bits
+        }
     }
 
     fn own_sums(&self, config: &Config) -> i64 {
@@ -146,11 +163,18 @@ impl Facts {
         const OTHER_BYTES: i64 = 96;
         let held =
             |side| self.bytes_loaded(config, side) << u8::from(self.is_loaded_ahead(config, side));
-        let is_coarse = self
-            .instruction
-            .is_some_and(|it| it.inputs[0].sums_coarsely());
+        let is_coarse = self.instruction.is_some_and(|it| it.sums_coarsely());
         let sums = (self.own_sums(config) * self.sum_bytes) << u8::from(is_coarse);
-        held(Side::Left) + held(Side::Right) + sums + OTHER_BYTES
+        held(Side::Left) + held(Side::Right) + sums + self.widened_bytes(config) + OTHER_BYTES
+    }
+
+    /// If the matrix is widened for WMMA, a whole round is computed at once, at worst into a register
+    /// for each element. RDNA has no accumulation registers to overflow into.
+    fn widened_bytes(&self, config: &Config) -> i64 {
+        let is_widened = self.bits[self.matrix as usize] < 8 * self.factors.bytes();
+        let is_wmma = self.instruction.is_some_and(|it| it.is_wmma());
+        let lines = Side::BOTH.map(|side| self.own_lines(config, side) * self.factors.count(side));
+        i64::from(is_widened && is_wmma) * (lines[0] + lines[1]) * config.runs * config.run * 4
     }
 
     /// With the longest runs that one access covers, and as many as keep enough bytes in flight.
@@ -173,7 +197,8 @@ impl Facts {
             let is_light = |side| self.bytes_loaded(config, side) <= BYTES_IN_FLIGHT;
             (is_short || self.instruction.is_some())
                 && Side::BOTH.into_iter().all(is_light)
-                && config.tile_k() <= self.work.sizes.k
+                && (config.runs == 1 || self.widened_bytes(config) <= MOST_REGISTER_BYTES / 2)
+                && self.tile_k(config) <= self.work.sizes.k
         };
         let whole_run = match self.is_k_major {
             true => in_an_access(self.matrix).max(in_an_access(self.matrix.other())),
@@ -224,6 +249,7 @@ impl Kind for Facts {
             instruction,
             bits: Side::BOTH.map(|side| bits_in_memory(product, side)),
             dequantises: Parts::of([&factors.on(matrix).element]).dequantises(),
+            is_on_amd: target.backend() == Backend::Amdgpu,
             factors,
             sum_bytes: product.lhs.ty().bytes(),
             work,
@@ -253,7 +279,7 @@ impl Kind for Facts {
             256,
             "bytes of sums in a thread",
         )?;
-        let limit = (REGISTER_FILE_BYTES / threads).min(896);
+        let limit = (REGISTER_FILE_BYTES / threads).min(MOST_REGISTER_BYTES);
         at_most(
             self.register_bytes(config),
             limit,
@@ -269,8 +295,8 @@ impl Kind for Facts {
         const BYTES_A_SECOND: f64 = 8e10;
         let (sizes, few) = (&self.work.sizes, self.matrix.other());
         let blocks = sizes.waves(config.tile, target);
-        let rounds = div_ceil(sizes.k, config.tile_k()) as f64;
-        let steps = blocks * rounds * config.tile_k() as f64;
+        let rounds = div_ceil(sizes.k, self.tile_k(config)) as f64;
+        let steps = blocks * rounds * self.tile_k(config) as f64;
 
         let line_bytes = |side: Side| {
             let lines = config.tile[side as usize].min(self.lines(side));
@@ -315,7 +341,7 @@ impl Kind for Facts {
     }
 
     fn describe(&self, config: &Config) -> String {
-        let tiles = self.work.describe_tiles(config.tile, config.tile_k());
+        let tiles = self.work.describe_tiles(config.tile, self.tile_k(config));
         let unit = self.instruction.map(|it| format!("{}, ", it.describe()));
         format!(
             "{tiles}, {}skinny, {} slices",

@@ -1,5 +1,5 @@
-//! Matrix products in which each subgroup multiplies fragments: `mma.sync`, MFMA and cooperative
-//! matrices, under the multistage pipeline.
+//! Matrix products in which each subgroup multiplies fragments: `mma.sync`, MFMA, WMMA and
+//! cooperative matrices, under the multistage pipeline.
 
 use drykiln_target::Target;
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,8 @@ impl Facts {
         match self.instruction.family {
             // `ldmatrix` knows only the instruction's own order.
             Family::Mma => self.instruction.register_elements(),
-            _ => (ACCESS_BYTES / self.factors.bytes()).min(config.tile_k / 4),
+            _ => (ACCESS_BYTES / self.factors.bytes())
+                .min(config.tile_k / self.instruction.sharers()),
         }
     }
 
@@ -89,10 +90,12 @@ impl Facts {
     /// Of `columns` in all.
     fn shared_tiles(&self, [rows, columns]: [i64; 2], k_bytes: i64, stages: i64) -> Config {
         let siblings = self.factors.count(Side::Right);
+        // WMMA's fragments are large, and leave no room for 128 sums.
+        let is_tall = self.instruction.is_wmma() && rows * columns > 128 * 64;
         Config {
             tile: [rows, (columns >> (2 * siblings - 1).ilog2()).max(32)],
             tile_k: k_bytes / self.factors.bytes(),
-            warps: [2, (columns / 64).max(2)],
+            warps: [if is_tall { 4 } else { 2 }, (columns / 64).max(2)],
             stages,
         }
     }
@@ -144,7 +147,7 @@ impl Kind for Facts {
     fn validate(&self, config: &Config, target: &Target) -> Result<(), Refusal> {
         let (threads, layouts) = (self.threads(config), self.layouts(config));
         // Devices with narrow subgroups also give a thread fewer registers.
-        let copies = 1 + i64::from(self.instruction.inputs[0].sums_coarsely());
+        let copies = 1 + i64::from(self.instruction.sums_coarsely());
         let sums = copies * self.sums(config) / threads;
         at_most(sums, 4 * self.lanes, "sums in a thread")?;
 
@@ -158,7 +161,7 @@ impl Kind for Facts {
         at_most(registers, MOST_REGISTERS, "registers in a thread")?;
         let spare = match self.instruction.family {
             Family::Mma => SPARE_BYTES,
-            Family::Mfma(_) => 0,
+            Family::Mfma(_) | Family::Wmma { .. } => 0,
             Family::Cooperative => threads / self.lanes * self.instruction.k.pow(2) * 4,
         };
         fits_shared(bytes + spare, target)

@@ -37,6 +37,15 @@ impl<'c> Code<'_, 'c> {
         self.name(cast.result(self.ty(ty)).value(), ty)
     }
 
+    /// The register that holds these neighbours.
+    pub fn word(&mut self, elements: &[Expr]) -> Expr {
+        let bits = elements.iter().map(|element| match element.ty() {
+            Scalar::F8(_) => element.cast(Opcode::Bitcast, Scalar::I8),
+            _ => element.clone(),
+        });
+        self.concatenate(&Vec::from_iter(bits), Scalar::I32)
+    }
+
     /// Undoes [`Self::concatenate`] of elements of type `ty`.
     pub fn split(&mut self, whole: &Expr, ty: Scalar) -> Vec<Expr> {
         let count = whole.ty().bytes() / ty.bytes();

@@ -57,6 +57,7 @@ pub fn fma_tile(
         config.tile_k / config.slices,
     );
     let unit = Fma {
+        target: *target,
         ty: left.element,
         // Runs of a thread's lines lie apart, so that neighbouring threads read neighbouring runs.
         lines: Side::BOTH.map(|side| {
@@ -89,6 +90,7 @@ pub fn register_tile(
         Tiling::new(group, config.tile()).one_tile_each(code, target, config.threads);
     let columns = (0..width).map(|j| &launch.thread * width + j);
     let unit = Fma {
+        target: *target,
         ty: tile.product.lhs.ty(),
         lines: [
             (0..height).map(Index::from).collect(),

@@ -9,6 +9,7 @@ pub mod kernels;
 pub mod ptx;
 pub mod skinny;
 
+mod amdgcn;
 mod dequantise;
 mod epilogue;
 mod loader;

@@ -75,15 +75,6 @@ pub fn fence_async_proxy(code: &mut Code) {
     run(code, "fence.proxy.async.shared::cta;", &[]);
 }
 
-/// The register that holds these neighbours.
-pub fn word(code: &mut Code, elements: &[Expr]) -> Expr {
-    let bits = elements.iter().map(|element| match element.ty() {
-        Scalar::F8(_) => element.cast(Opcode::Bitcast, Scalar::I8),
-        _ => element.clone(),
-    });
-    code.concatenate(&Vec::from_iter(bits), Scalar::I32)
-}
-
 /// `{$4, $5, $6}`
 pub fn list(places: std::ops::Range<usize>) -> String {
     let names: Vec<String> = places.map(|place| format!("${place}")).collect();

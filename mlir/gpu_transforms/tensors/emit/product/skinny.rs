@@ -18,7 +18,7 @@ use crate::{
     program::Side,
     schedule::{
         Instruction, div_ceil,
-        skinny::{Config, Facts, QUARTERS},
+        skinny::{Config, Facts},
     },
 };
 
@@ -42,13 +42,13 @@ pub fn emit(
         slice,
         lane,
     };
-    let unit = warp.unit();
+    let unit = warp.unit(target);
     let operands = |round: &Index| Side::BOTH.map(|side| warp.operand(&*unit, side, round));
     let is_ahead = warp.sides.map(|side| facts.is_loaded_ahead(config, side));
     let mut sums = streaming::run(
         code,
         target,
-        (&tile, config.tile_k()),
+        (&tile, facts.tile_k(config)),
         &*unit,
         operands,
         is_ahead,
@@ -56,11 +56,11 @@ pub fn emit(
 
     let mut gives = Expr::boolean(true);
     if facts.instruction.is_none() {
-        for mask in (0..QUARTERS.ilog2()).map(|bit| 1 << bit) {
+        for mask in (0..facts.sharers().ilog2()).map(|bit| 1 << bit) {
             let theirs = Vec::from_iter(sums.iter().map(|sum| exchange(code, target, sum, mask)));
             sums = add(code, &sums, &theirs);
         }
-        gives = (&warp.lane % QUARTERS).below(1);
+        gives = (&warp.lane % facts.sharers()).below(1);
     }
     let places = unit
         .result_places()
@@ -81,14 +81,15 @@ struct Warp<'a> {
 }
 
 impl Warp<'_> {
-    fn unit(&self) -> Box<dyn Unit> {
+    fn unit(&self, target: &Target) -> Box<dyn Unit> {
         let &Config {
             tile, run, runs, ..
         } = self.config;
-        let k = QUARTERS * runs * run;
+        let sharers = self.facts.sharers();
+        let k = sharers * runs * run;
         let first_k = &self.slice * k;
         let Some(instruction) = self.facts.instruction else {
-            let (team, quarter) = self.lane.div_rem(QUARTERS);
+            let (team, sharer) = self.lane.div_rem(sharers);
             let lines = |side: Side| {
                 let line = |i: i64| match side == self.facts.matrix {
                     true => &team + i * self.facts.teams(),
@@ -97,8 +98,9 @@ impl Warp<'_> {
                 (self.tile)
                     .in_each_factor(side, (0..self.facts.own_lines(self.config, side)).map(line))
             };
-            let k = |i: i64| &first_k + (&quarter + i / run * QUARTERS) * run + i % run;
+            let k = |i: i64| &first_k + (&sharer + i / run * sharers) * run + i % run;
             return Box::new(Fma {
+                target: *target,
                 ty: self.tile.product.lhs.ty(),
                 lines: self.sides.map(lines),
                 ks: (0..runs * run).map(k).collect(),
@@ -116,7 +118,8 @@ impl Warp<'_> {
             first_k,
             k,
         };
-        Box::new(Fragments::new(instruction, part, self.lane.clone()).with_run(run))
+        let unit = Fragments::new(instruction, part, self.lane.clone());
+        Box::new(unit.with_run(run).short_of_registers())
     }
 
     /// The sibling and the line of the tile that stand at a unit's `line`. A unit deals lines out
@@ -140,7 +143,7 @@ impl Warp<'_> {
                 &factor.element,
                 side,
                 &line,
-                &(round * self.config.tile_k() + k),
+                &(round * self.facts.tile_k(self.config) + k),
             )
         };
         unit.operand_places(of_unit)

@@ -17,6 +17,8 @@ use crate::{
 const FRAGMENT: i64 = 16;
 /// Those that a thread's sums, scores and loads may take. Addresses and the softmax need the rest.
 const MOST_REGISTERS: i64 = 192;
+/// The same for WMMA, with its fragments. It has no accumulation registers to overflow into.
+const MOST_WMMA_REGISTERS: i64 = 184;
 
 impl Config {
     /// What a warp stores through shared memory at a time.
@@ -73,7 +75,9 @@ impl Facts {
         }
         let tiles: &[[i64; 2]] = match family {
             Family::Mma => &[[128, 64], [64, 64], [128, 32], [64, 32]],
-            Family::Mfma(_) => &[[128, 64], [128, 32], [64, 64], [64, 32], [64, 16]],
+            Family::Mfma(_) | Family::Wmma { .. } => {
+                &[[128, 64], [128, 32], [64, 64], [64, 32], [64, 16]]
+            }
             Family::Cooperative => &[[64, 32], [32, 32], [32, 16]],
         };
         for &tile @ [queries, _] in tiles {
@@ -155,7 +159,7 @@ impl Facts {
                 held += scores / 2;
                 let spare = match family {
                     Family::Mma => SPARE_BYTES,
-                    Family::Mfma(_) => 0,
+                    Family::Mfma(_) | Family::Wmma { .. } => 0,
                     Family::Cooperative => {
                         let weights = sums * config.queries * (config.keys + 8) * 2;
                         weights + (dots + 1) * subgroups * operands.instruction.k.pow(2) * 4
@@ -165,16 +169,23 @@ impl Facts {
             }
             _ => 0,
         };
-        let staged = operands
-            .streamed()
-            .map(|(_, source)| match operands.loader(source, config) {
-                Loader::Registers => source
-                    .factor
-                    .registers(config.keys * source.head / config.threads),
-                _ => 0,
-            });
-        let registers = (held + dots * scores) / config.threads + staged.sum::<i64>();
-        at_most(registers, MOST_REGISTERS, "registers in a thread")?;
+        let own = (held + dots * scores) / config.threads;
+        let [keys, values] = [Role::Keys, Role::Values].map(|it| operands.staged(it, config));
+        let (registers, limit) = match (config.units, operands.instruction.family) {
+            (Units::Subgroups { stages, .. }, Family::Wmma { .. }) => {
+                // A single stage has only the keys or the values on their way.
+                let staged = if stages > 1 {
+                    keys + values
+                } else {
+                    keys.max(values)
+                };
+                let groups = (config.queries / subgroups + config.keys) / FRAGMENT;
+                let fragments = groups * operands.instruction.operand_elements() / 2;
+                (own + staged + fragments, MOST_WMMA_REGISTERS)
+            }
+            _ => (own + keys + values, MOST_REGISTERS),
+        };
+        at_most(registers, limit, "registers in a thread")?;
         fits_shared(bytes, target)
     }
 }

@@ -90,12 +90,13 @@ impl Operands {
             Role::Keys => [config.keys, source.head],
             Role::Values => [source.head, config.keys],
         };
+        let chunk = ACCESS_BYTES / element.bytes();
         match self.instruction.family {
             Family::Mma => TileLayout::swizzled(element, size, is_k_major),
             Family::Mfma(_) => TileLayout::swizzled(element, size, true),
-            Family::Cooperative => {
-                TileLayout::padded(element, size, is_k_major, ACCESS_BYTES / element.bytes())
-            }
+            // A swizzle takes a register for the address of each chunk, and RDNA has none to spare.
+            Family::Wmma { .. } => TileLayout::padded(element, size, true, chunk),
+            Family::Cooperative => TileLayout::padded(element, size, is_k_major, chunk),
         }
     }
 
@@ -110,6 +111,14 @@ impl Operands {
     /// The keys and the values, which are new in each round, with their places.
     pub fn streamed(&self) -> impl Iterator<Item = (usize, &Source)> {
         (self.all.iter().enumerate()).filter(|(_, it)| it.role != Role::Queries)
+    }
+
+    /// The registers in which a thread holds a tile of each matrix of this `role` on its way.
+    pub fn staged(&self, role: Role, config: &Config) -> i64 {
+        let is_staged =
+            |it: &&Source| it.role == role && self.loader(it, config) == Loader::Registers;
+        let registers = |it: &Source| it.factor.registers(config.keys * it.head / config.threads);
+        self.all.iter().filter(is_staged).map(registers).sum()
     }
 
     /// Whether some matrix serves both as keys and as values.

@@ -205,6 +205,14 @@ impl Kind for Facts {
         if let Steps::Unrolled(steps) = config.steps {
             let elements = steps.saturating_mul(config.vector * config.rows);
             at_most(elements, 128, "elements in a thread's registers")?;
+            // For RDNA, LLVM widens what every term needs as soon as it is loaded.
+            if config.rows > 1 && target.rdna_generation().is_some() {
+                at_most(
+                    elements * self.term_bytes,
+                    512,
+                    "bytes of terms in a thread",
+                )?;
+            }
         }
         let totals = self.mailbox_bytes(config, target);
         fits_static_shared(totals, target)?;

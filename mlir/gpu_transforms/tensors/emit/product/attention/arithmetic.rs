@@ -12,10 +12,13 @@ use crate::{
     emit::{
         code::{Code, Write},
         kernel::{Launch, barrier},
-        product::{RUN, add_outer_product, cross, staged_elements},
+        product::{RUN, add_outer_product, amdgcn, cross, staged_elements},
     },
     program::Side,
 };
+
+/// How many elements a thread may read before it uses them, on AMD's chips.
+const MOST_READS_AHEAD: i64 = 96;
 
 /// A row-major matrix in shared memory.
 struct Matrix<'a> {
@@ -105,6 +108,13 @@ pub fn emit(code: &mut Code, block: &Block, launch: &mut Launch, lanes: i64) {
         lane_bits: lanes - 1,
     };
 
+    // After the run of K from `first` on. It bounds the reads that wait in registers.
+    let settle = |code: &mut Code, sums: &[Expr], [first, k]: [i64; 2], reads_at_each: usize| {
+        let runs = (MOST_READS_AHEAD / RUN / reads_at_each as i64).max(1);
+        if (first + RUN) % (runs * RUN) == 0 || first + RUN == k {
+            amdgcn::settle(code, block.kernel.target, sums);
+        }
+    };
     let fetch_scored = |code: &mut Code, side: Side, round: &Index| {
         let matrices = [&queries, &keys][side as usize].iter().zip(&attention.dots);
         Vec::from_iter(matrices.flat_map(|(matrix, dot)| {
@@ -141,6 +151,7 @@ pub fn emit(code: &mut Code, block: &Block, launch: &mut Launch, lanes: i64) {
                 for (left, right) in left.iter().zip(keys.read_columns(code, &own_keys, k)) {
                     dots = add_outer_product(code, &dots, left, &right);
                 }
+                settle(code, &dots, [k, head], own_rows.len() + own_keys.len());
             }
             dots
         });
@@ -157,6 +168,12 @@ pub fn emit(code: &mut Code, block: &Block, launch: &mut Launch, lanes: i64) {
                 let right = code.read(&shared, &Vec::from_iter(places));
                 sums = add_outer_product(code, &sums, &left, &right);
             }
+            settle(
+                code,
+                &sums,
+                [first, config.keys],
+                own_rows.len() + own_columns.len(),
+            );
         }
         sums
     };

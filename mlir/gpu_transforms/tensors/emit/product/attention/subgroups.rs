@@ -1,7 +1,7 @@
 //! Attention on the matrix instructions of subgroups, where every thread both loads and multiplies.
 //!
-//! A subgroup has whole rows. `mma.sync` and MFMA leave the scores laid out as they want their left
-//! operand, so the weights go from one product to the next without leaving their registers.
+//! A subgroup has whole rows. `mma.sync`, MFMA and WMMA leave the scores laid out as they want their
+//! left operand, so the weights go from one product to the next without leaving their registers.
 
 use std::cell::RefCell;
 
@@ -26,6 +26,9 @@ use crate::{
     program::Side,
     schedule::{ACCESS_BYTES, Family, Loader, TileLayout, attention::Role, fma_tile::RUN},
 };
+
+/// The columns of the values that WMMA multiplies at a time, which bounds the fragments in registers.
+const WMMA_BAND: i64 = 64;
 
 pub fn emit(code: &mut Code, block: &Block, launch: &mut Launch, [stages, slices]: [i64; 2]) {
     let (kernel, team) = (block.kernel, Team::of(launch));
@@ -84,7 +87,8 @@ struct Units {
 }
 
 enum Weigher {
-    Fragments(Fragments),
+    /// One for each band of the values' columns.
+    Fragments(Vec<Fragments>),
     /// Its weights go through these tiles, one for each sum.
     Cooperative(Cooperative, SharedTile),
 }
@@ -143,26 +147,34 @@ impl Units {
                 )
             }
             family => {
-                let unit = |head, is_dot| {
-                    Fragments::new(instruction, part(&subgroup, head, is_dot), lane.clone())
+                let unit =
+                    |part| Fragments::new(instruction, part, lane.clone()).short_of_registers();
+                let width = if instruction.is_wmma() {
+                    WMMA_BAND
+                } else {
+                    config.head[1]
                 };
-                // Four threads share a row. With no `ldmatrix`, each reads a whole access of it at a time.
-                let (run, lane_bits) = match family {
-                    Family::Mma => (instruction.register_elements(), 0b11),
-                    _ => (ACCESS_BYTES / 2, 0b11_0000),
+                let band = |first: i64| {
+                    let mut part = part(&subgroup, width.min(config.head[1] - first), false);
+                    part.firsts[Side::Right as usize] = vec![first.into()];
+                    unit(part)
                 };
-                let scorers = heads.map(|head| Box::new(unit(head, true).with_run(run)) as _);
-                (
-                    scorers.collect(),
-                    Weigher::Fragments(unit(config.head[1], false)),
-                    lane_bits,
-                )
+                let bands = Vec::from_iter((0..config.head[1]).step_by(width as usize).map(band));
+                // With no `ldmatrix`, a thread reads a whole access of a row at a time.
+                let run = match family {
+                    Family::Mma => instruction.register_elements(),
+                    _ => ACCESS_BYTES / 2,
+                };
+                let lane_bits = bands[0].sharer_bits();
+                let scorers = heads
+                    .map(|head| Box::new(unit(part(&subgroup, head, true)).with_run(run)) as _);
+                (scorers.collect(), Weigher::Fragments(bands), lane_bits)
             }
         };
         let share = Share {
             scores: scorers[0].result_places(),
             results: match &weigher {
-                Weigher::Fragments(unit) => unit.result_places(),
+                Weigher::Fragments(bands) => bands.iter().flat_map(Unit::result_places).collect(),
                 Weigher::Cooperative(unit, _) => unit.result_places(),
             },
             lane_bits,
@@ -180,10 +192,10 @@ impl Units {
         let feeds = (0..)
             .zip(weights.chunks(places.len()))
             .map(|(sum, weights)| match &self.weigher {
-                Weigher::Fragments(unit) => Feed::Registers(tiles.rounded(
+                Weigher::Fragments(bands) => Feed::Registers(tiles.rounded(
                     weights,
                     places,
-                    &unit.operand_places(Side::Left),
+                    &bands[0].operand_places(Side::Left),
                 )),
                 Weigher::Cooperative(_, first) => {
                     let (tile, weights) = (
@@ -204,10 +216,16 @@ impl Units {
 
     fn add(&self, code: &mut Code, feeds: &[Feed; 2], sums: &[Expr]) -> Vec<Expr> {
         match &self.weigher {
-            Weigher::Fragments(unit) => {
-                let state = unit.hold(code, sums);
-                let state = unit.multiply(code, feeds, &state, &mut |_| {});
-                unit.sums(code, &state)
+            Weigher::Fragments(bands) => {
+                let each = bands
+                    .iter()
+                    .zip(sums.chunks(bands[0].result_places().len()));
+                let band = |(unit, sums): (&Fragments, _)| {
+                    let state = unit.hold(code, sums);
+                    let state = unit.multiply(code, feeds, &state, &mut |_| {});
+                    unit.sums(code, &state)
+                };
+                each.flat_map(band).collect()
             }
             // No thread can scale its own rows of a cooperative matrix, so each round starts afresh.
             Weigher::Cooperative(unit, _) => {

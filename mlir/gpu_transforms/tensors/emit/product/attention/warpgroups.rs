@@ -428,7 +428,7 @@ impl<'a> Consumer<'a> {
             .flat_map(|it| self.supply.tiles.rounded(it, places, &wanted));
         Vec::from_iter(rounded)
             .chunks(2)
-            .map(|pair| ptx::word(code, pair))
+            .map(|pair| code.word(pair))
             .collect()
     }
 

@@ -1,16 +1,19 @@
 //! Ordinary arithmetic as a unit: each thread adds outer products to a small tile of its own.
 
+use drykiln_target::Target;
+
 use super::{Feed, Unit};
 use crate::{
     algebra::{Expr, Index, Scalar},
     emit::{
         code::Code,
-        product::{add_outer_product, cross},
+        product::{add_outer_product, amdgcn, cross},
     },
     program::Side,
 };
 
 pub struct Fma {
+    pub target: Target,
     pub ty: Scalar,
     /// The thread's rows and columns.
     pub lines: [Vec<Index>; 2],
@@ -41,7 +44,7 @@ impl Unit for Fma {
     ) -> Vec<Expr> {
         meanwhile(code);
         let places = Side::BOTH.map(|side| self.operand_places(side));
-        (0..self.ks.len()).fold(sums.to_vec(), |sums, step| {
+        let sums = (0..self.ks.len()).fold(sums.to_vec(), |sums, step| {
             let [left, right] = [0, 1].map(|side| {
                 let count = self.lines[side].len();
                 let own = step * count..(step + 1) * count;
@@ -51,6 +54,8 @@ impl Unit for Fma {
                 }
             });
             add_outer_product(code, &sums, &left, &right)
-        })
+        });
+        amdgcn::settle(code, &self.target, &sums);
+        sums
     }
 }

@@ -3,18 +3,10 @@
 //! They leave a thread with four neighbouring rows. With the factors swapped, those are four
 //! neighbouring columns, which it stores in one access.
 
-use drykiln_ir::{Attribute, OpBuilder, Value};
-
 use crate::{
     algebra::{Expr, Opcode, Scalar},
-    emit::code::Code,
+    emit::{code::Code, product::amdgcn::intrinsic},
 };
-
-/// Keeps the code before it apart from the code after it.
-pub fn fence(code: &mut Code) {
-    let nothing_may_pass = code.value(&Expr::zero(Scalar::I32));
-    intrinsic(code, "sched.barrier", vec![nothing_may_pass]).build();
-}
 
 pub fn register(code: &mut Code, elements: &[Expr]) -> Expr {
     match (elements[0].ty(), elements.len()) {
@@ -44,22 +36,4 @@ pub fn multiply(
     let ty = operands[2].ty();
     let call = intrinsic(code, &format!("mfma.{name}"), operands);
     vec![code.name_whole(call.result(ty).value())]
-}
-
-fn intrinsic<'c>(
-    code: &Code<'_, 'c>,
-    name: &str,
-    operands: Vec<Value<'c>>,
-) -> OpBuilder<'c, 'static> {
-    let context = code.context();
-    let call = code
-        .builder()
-        .op("llvm.call_intrinsic")
-        .segment(operands)
-        .segment([]);
-    call.attribute("op_bundle_sizes", Attribute::i32_array(context, &[]))
-        .attribute(
-            "intrin",
-            Attribute::string(context, &format!("llvm.amdgcn.{name}")),
-        )
 }

@@ -6,6 +6,7 @@ mod fragments;
 mod mfma;
 mod mma;
 mod wgmma;
+mod wmma;
 
 pub use cooperative::Cooperative;
 pub use fma::Fma;

@@ -39,7 +39,7 @@ impl Wgmma {
         let words = match left {
             Feed::Registers(all) => all
                 .chunks(self.per_word() as usize)
-                .map(|it| ptx::word(code, it))
+                .map(|it| code.word(it))
                 .collect(),
             Feed::Shared(_) => Vec::new(),
         };
