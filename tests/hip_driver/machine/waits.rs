@@ -9,6 +9,9 @@ use crate::error::{FaultKind, Outcome, fail};
 /// Here, the vector registers are numbered after so many scalar ones.
 pub const SCALARS: usize = 128;
 
+/// The most that a counter holds. The hardware holds back one more access until an earlier is done.
+const MOST_UNDER_WAY: u32 = 63;
+
 /// Accesses that one counter counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Queue {
@@ -49,6 +52,7 @@ impl Waits {
         }
         self.require(registers.clone(), safe)?;
         self.issued[queue as usize] += 1;
+        self.wait(queue, MOST_UNDER_WAY);
         for needed in &mut self.needed[registers] {
             needed[queue as usize] = self.issued[queue as usize];
         }

@@ -41,6 +41,15 @@ fn a_load_is_poison_until_the_wait_that_covers_it() {
 }
 
 #[test]
+fn a_full_counter_covers_the_oldest_load() {
+    let after = |count| {
+        let later = "global_load_dword v4, v1, s[0:1]; ".repeat(count);
+        kind("gfx942", &format!("{LOADS}; {later} v_mov_b32 v5, v3"))
+    };
+    assert_eq!([62, 63].map(after), [Some(FaultKind::Poison), None]);
+}
+
+#[test]
 fn only_cdna_counts_stores_with_loads() {
     let body = "global_load_dword v2, v1, s[0:1]; global_store_dword v1, v0, s[0:1]; \
                 s_waitcnt vmcnt(1); v_mov_b32 v4, v2";
