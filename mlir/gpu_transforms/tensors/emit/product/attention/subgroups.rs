@@ -90,7 +90,7 @@ enum Weigher {
     /// One for each band of the values' columns.
     Fragments(Vec<Fragments>),
     /// Its weights go through these tiles, one for each sum.
-    Cooperative(Cooperative, SharedTile),
+    Cooperative(Box<Cooperative>, SharedTile),
 }
 
 impl Units {
@@ -142,7 +142,7 @@ impl Units {
                 );
                 (
                     scorers,
-                    Weigher::Cooperative(weigher, weights),
+                    Weigher::Cooperative(Box::new(weigher), weights),
                     lanes / instruction.k - 1,
                 )
             }
