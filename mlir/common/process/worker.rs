@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use crate::scratch::{forget_child, spawn_child};
@@ -51,11 +51,13 @@ impl Worker {
             // A worker that has ended is found out below.
             let _ = writeln!(stdin, "{question}");
         }
+        let asked = Instant::now();
         loop {
-            match self.answers.recv_timeout(patience).map(|line| read(&line)) {
+            let left = patience.checked_sub(asked.elapsed());
+            let left = left.ok_or(Silence::Hung(patience))?;
+            match self.answers.recv_timeout(left).map(|line| read(&line)) {
                 Ok(Some(answer)) => return Ok(answer),
-                Ok(None) => {}
-                Err(RecvTimeoutError::Timeout) => return Err(Silence::Hung(patience)),
+                Ok(None) | Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     let signal = self.child.wait().ok().and_then(|status| status.signal());
                     return Err(signal.map_or(Silence::Ended, Silence::Killed));
@@ -69,5 +71,19 @@ impl Drop for Worker {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
         forget_child(self.child.id());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_that_only_prints_is_hung() {
+        let mut worker = Worker::start(&mut Command::new("yes")).unwrap();
+        let answer = worker.ask("?", Duration::from_millis(20), |line| {
+            line.parse::<u8>().ok()
+        });
+        assert!(matches!(answer, Err(Silence::Hung(_))));
     }
 }
