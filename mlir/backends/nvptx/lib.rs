@@ -13,6 +13,7 @@ mod lines;
 mod llvm;
 mod math;
 mod nvvm;
+mod roundings;
 mod shuffles;
 mod threads;
 mod truncations;
@@ -64,6 +65,7 @@ impl<'t> Nvptx<'t> {
         unit.optimize(llvm::PIPELINE)?;
         comparisons::widen(&mut unit)?;
         truncations::split(&mut unit)?;
+        roundings::merge(&mut unit, target)?;
         atomics::fence(&mut unit)?;
         dump.after("optimize", "ll", || unit.to_string());
         let llvm_ir = keep_llvm_ir.then(|| unit.to_string());
