@@ -11,7 +11,7 @@ use super::{
     code::Code,
     kernel::{Launch, id},
     point::Point,
-    product::ptx,
+    product::ptx::{self, LINE_BYTES},
 };
 use crate::{
     algebra::{Index, Parts, Tensor, Var, volume},
@@ -20,7 +20,6 @@ use crate::{
 
 const SIGNAL: &str = "griddepcontrol.launch_dependents;";
 
-const LINE_BYTES: i64 = 128;
 /// About what memory delivers between the end of one kernel and the first loads of the next.
 const PREFETCHED_BYTES: i64 = 8 << 20;
 /// What may pass through L2 before the next kernel's prefetched lines are at risk.
@@ -197,9 +196,7 @@ impl Weights {
                 let (outer, along) = line.div_rem(wanted[inner]);
                 let mut place = [outer, along * step];
                 place.swap(1, inner);
-                let offset = self.offset_at(&place);
-                let address = ptx::global_address(code, &self.tensor, &(&offset).into());
-                ptx::run(code, "prefetch.global.L2 [$0];", &[address]);
+                ptx::prefetch(code, &self.tensor, &self.offset_at(&place));
             }
         });
         Some(())

@@ -12,6 +12,7 @@ use super::{
     kind::{Block, Kind, Refusal, at_most, fits_shared},
     operand::{Input, TILE_K_BYTES},
     product::{MOST_REGISTERS, SPARE_BYTES, Work, describe_loaders},
+    sizes::div_ceil,
     strided::Strided,
     tile_layout::TileLayout,
 };
@@ -49,12 +50,20 @@ pub struct Config {
     /// their right tile for both.
     pub multicast: bool,
     pub tma_stores: bool,
+    /// Whether two warpgroups take whole tiles in turn, so that each hides the other's epilogue.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ping_pong: bool,
 }
 
 impl Config {
-    /// The warpgroups that multiply. They divide the rows.
+    /// The warpgroups that divide a tile's rows.
     pub fn warpgroups(&self) -> i64 {
-        (self.tile[0] / ROWS).min(2)
+        self.consumers() - i64::from(self.ping_pong)
+    }
+
+    /// The warpgroups that multiply.
+    pub fn consumers(&self) -> i64 {
+        1 + i64::from(self.ping_pong || self.tile[0] > ROWS)
     }
 
     /// What a warp stores through shared memory at a time.
@@ -114,7 +123,7 @@ impl Facts {
             self.loader(factor, &plain) == Loader::Tma
                 && (factor.strided.iter()).all(|it| it.box_extents(half).is_some())
         };
-        let is_paired = |rows: i64| (rows + plain.tile[0] - 1) / plain.tile[0] % 2 == 0;
+        let is_paired = |rows: i64| div_ceil(rows, plain.tile[0]) % 2 == 0;
         Config {
             multicast: self.rows.is_some_and(is_paired)
                 && self.factors.all[1..].iter().all(is_halved),
@@ -159,21 +168,24 @@ impl Kind for Facts {
     }
 
     fn candidates(&self, _: &Target) -> Vec<Config> {
-        let tiles = [
+        let shared = [
             [128, 256],
             [256, 128],
+            [128, 192],
             [128, 128],
             [128, 64],
             [64, 128],
             [64, 64],
         ];
+        let in_turn = [[128, 128], [64, 256], [128, 64], [64, 128]];
         let halvings = (2 * self.factors.count(Side::Right) - 1).ilog2();
-        let configs = |[rows, columns]: [i64; 2]| {
+        let configs = |([rows, columns], ping_pong): ([i64; 2], bool)| {
             let plain = [6, 4].map(|stages| Config {
                 tile: [rows, columns >> halvings],
                 stages,
                 multicast: false,
                 tma_stores: false,
+                ping_pong,
             });
             plain.into_iter().flat_map(|plain| {
                 let all = self.with_options(plain);
@@ -181,7 +193,15 @@ impl Kind for Facts {
                 [Config { multicast, ..all }, all]
             })
         };
-        tiles.into_iter().flat_map(configs).collect()
+        let tiles = shared.map(|tile| (tile, false)).into_iter();
+        let tiles = tiles.chain(in_turn.map(|tile| (tile, true)));
+        // The columns are one box of a swizzled tile, or several whole ones.
+        let is_whole = |columns: i64| {
+            columns.count_ones() == 1 || columns * self.factors.bytes() % TILE_K_BYTES == 0
+        };
+        let is_written =
+            |it: &Config| is_whole(it.tile[1]) && (!it.ping_pong || self.is_specialised(it));
+        tiles.flat_map(configs).filter(is_written).collect()
     }
 
     fn validate(&self, config: &Config, target: &Target) -> Result<(), Refusal> {
@@ -196,7 +216,7 @@ impl Kind for Facts {
         let registers = copies * config.tile[0] * columns / threads + held.sum::<i64>();
         at_most(registers, MOST_REGISTERS, "registers in a thread")?;
 
-        let stored = 2 * threads / 32 * config.stored_tile().bytes();
+        let stored = 2 * config.consumers() * WARPGROUP / 32 * config.stored_tile().bytes();
         let stages = config.stages * self.factors.stage_bytes(&layouts);
         let bytes = stages + i64::from(config.tma_stores) * stored + SPARE_BYTES;
         fits_shared(bytes, target)
@@ -224,7 +244,7 @@ impl Kind for Facts {
         Some(Block {
             cluster: 1 + i64::from(config.multicast),
             is_persistent,
-            ..Block::of(WARPGROUP * (config.warpgroups() + i64::from(is_persistent)))
+            ..Block::of(WARPGROUP * (config.consumers() + i64::from(is_persistent)))
         })
     }
 
@@ -236,6 +256,7 @@ impl Kind for Facts {
         let tile_k = TILE_K_BYTES / self.factors.bytes();
         let options = [
             (self.is_specialised(config), ", persistent"),
+            (config.ping_pong, ", ping-pong"),
             (config.multicast, ", multicast"),
             (config.tma_stores, ", TMA stores"),
         ];

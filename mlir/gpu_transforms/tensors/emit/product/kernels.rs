@@ -224,7 +224,7 @@ pub fn warpgroup_tile(
     let blocks = tiling
         .count()
         .min(i64::from(target.multiprocessors) / cluster * cluster);
-    let mut launch = Launch::begin(code, target, &blocks, WARPGROUP + threads);
+    let mut launch = Launch::begin(code, target, &blocks, WARPGROUP * (1 + config.consumers()));
     launch.thread = ptx::with_uniform_warp(code, &launch.thread, launch.threads);
     (launch.owns_multiprocessor, launch.cluster) = (true, cluster);
     let (mut shared, team) = (
@@ -232,7 +232,6 @@ pub fn warpgroup_tile(
         specialised::consumers(&launch),
     );
     let supply = supply(code, &mut launch, &mut shared);
-    let (unit, lane) = (unit(&team.thread), &team.thread % 32);
     let stores = config.tma_stores.then(|| {
         let matrices = facts.tma_stores(config);
         TmaStores::new(
@@ -243,10 +242,17 @@ pub fn warpgroup_tile(
             team,
         )
     });
-    let pipeline = specialised::Pipeline::new(code, (&mut launch, &mut shared), &tiling, &supply);
+    let pipeline = specialised::Pipeline::new(
+        code,
+        (&mut launch, &mut shared),
+        &tiling,
+        &supply,
+        config.ping_pong,
+    );
+    let unit = unit(&pipeline.team.thread);
     pipeline.run(code, &launch, |code| {
         stores.iter().for_each(|stores| stores.begin(code));
-        pipeline.each_product(code, &lane, &unit, |code, tile, sums| {
+        pipeline.each_product(code, &unit, |code, tile, sums| {
             let sums = unit.result_places().into_iter().zip(sums);
             match &stores {
                 Some(stores) => stores.finish(code, tile, sums),

@@ -196,6 +196,28 @@ impl Tile<'_> {
         vec![Expr::zero(self.product.rhs.ty()); count as usize]
     }
 
+    /// Has the `team` ask L2 for what the epilogue reads at every point, such as a residual.
+    fn prefetch_epilogue(&self, code: &mut Code, team: &Team) {
+        let stored = self.group.stores.iter().map(|store| &store.value);
+        let parts = Parts::unconditional(stored.chain(&self.group.reductions[0].inits));
+        for (tensor, offset) in parts.loads() {
+            let used = Parts::of_index(&offset);
+            let is_matrix = Side::BOTH
+                .iter()
+                .all(|&it| used.uses_any(self.product.free(it)));
+            if !is_matrix || used.loads().next().is_some() || used.has_placeholder() {
+                continue;
+            }
+            let step = ptx::LINE_BYTES / tensor.element.bytes();
+            let across = div_ceil(self.size[1], step);
+            for round in 0..div_ceil(self.size[0] * across, team.threads) {
+                let (row, line) = (&team.thread + round * team.threads).div_rem(across);
+                let point = self.point(&(row % self.size[0]), &(line * step));
+                ptx::prefetch(code, tensor, &point.index(&offset));
+            }
+        }
+    }
+
     /// Runs the epilogue on the sums at these rows and columns of the tile, and stores the results.
     fn finish(&self, code: &mut Code, sums: impl IntoIterator<Item = ([Index; 2], Expr)>) {
         let inits = &self.group.reductions[0].inits;

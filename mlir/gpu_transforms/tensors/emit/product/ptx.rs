@@ -8,6 +8,9 @@ use crate::{
     schedule::Input,
 };
 
+/// Of the caches.
+pub const LINE_BYTES: i64 = 128;
+
 /// Runs `text`, which names its results and then its operands `$0`, `$1` and so on.
 pub fn call(code: &mut Code, text: &str, results: &[Scalar], operands: &[Expr]) -> Vec<Expr> {
     let outputs = results.iter().map(|&ty| format!("={}", register_class(ty)));
@@ -96,6 +99,12 @@ pub fn type_name(input: Input) -> &'static str {
 
 pub fn sum_type_name(input: Input) -> &'static str {
     if input.sum().is_float() { "f32" } else { "s32" }
+}
+
+/// Asks L2 for the line of the element at `offset`.
+pub fn prefetch(code: &mut Code, tensor: &Tensor, offset: &Index) {
+    let address = global_address(code, tensor, &offset.into());
+    run(code, "prefetch.global.L2 [$0];", &[address]);
 }
 
 /// The address of the element at `offset`.

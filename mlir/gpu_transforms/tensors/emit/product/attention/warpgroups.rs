@@ -19,7 +19,7 @@ use crate::{
             Team,
             epilogue::TmaStores,
             loader::{TensorMap, cp_async},
-            pipeline::{ring::Ring, specialised, turns::Turns},
+            pipeline::{ring::Ring, rota::Rota, specialised, turns::Turns},
             ptx,
             shared_tile::SharedMemory,
             unit::{Feed, Part, Unit, Wgmma},
@@ -102,7 +102,7 @@ pub fn emit(
                 }
             },
         );
-        consumer.rota.end(code);
+        consumer.rota.end(code, &0.into());
         stores.iter().for_each(|stores| stores.end(code));
     };
     specialised::divide_roles(code, &launch, REGISTERS, produce, consume);
@@ -481,45 +481,6 @@ impl<'a> Consumer<'a> {
     fn release(&self, code: &mut Code, matrices: &[usize], used: &Index) {
         for ring in self.supply.rings(matrices) {
             ring.release(code, used, &(&self.team.thread % 32), &Expr::boolean(true));
-        }
-    }
-}
-
-/// The turns of two consumers, by a named barrier for each. It holds this one's number, if there are two.
-struct Rota(Option<Index>);
-
-impl Rota {
-    /// Gives the first its turn.
-    fn begin(&self, code: &mut Code) {
-        for number in self.0.iter() {
-            code.when(&number.below(1).not(), |code| self.pass(code));
-        }
-    }
-
-    /// Takes the turn that is left over.
-    fn end(&self, code: &mut Code) {
-        for number in self.0.iter() {
-            code.when(&number.below(1), |code| self.wait(code));
-        }
-    }
-
-    fn wait(&self, code: &mut Code) {
-        self.meet(code, "sync", 0);
-    }
-
-    fn pass(&self, code: &mut Code) {
-        self.meet(code, "arrive", 1);
-    }
-
-    /// The whole block has barrier 0, and all consumers the next.
-    fn meet(&self, code: &mut Code, how: &str, steps: i64) {
-        for number in self.0.iter() {
-            let barrier = (number + steps) % 2 + 2;
-            ptx::run(
-                code,
-                &format!("bar.{how} $0, {};", 2 * WARPGROUP),
-                &[barrier.to_word()],
-            );
         }
     }
 }

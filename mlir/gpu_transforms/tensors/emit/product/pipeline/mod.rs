@@ -2,6 +2,7 @@
 
 pub mod multistage;
 pub mod ring;
+pub mod rota;
 pub mod specialised;
 pub mod streaming;
 pub mod turns;

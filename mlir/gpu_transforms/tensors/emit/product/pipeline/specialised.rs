@@ -2,9 +2,10 @@
 //!
 //! A block stays on its multiprocessor and takes tile after tile. Its first warpgroup is the
 //! producer, which has TMA or `cp.async` fill a ring of stages. The others consume them. The producer
-//! runs ahead, so the next tile's operands arrive during an epilogue.
+//! runs ahead, so the next tile's operands arrive during an epilogue. In ping-pong each consumer has
+//! tiles of its own, and multiplies while the other is in its epilogue.
 
-use super::{Supply, ring::Ring, turns::Turns};
+use super::{Supply, ring::Ring, rota::Rota, turns::Turns};
 use crate::{
     algebra::{Expr, Index, volume},
     emit::{
@@ -35,7 +36,7 @@ pub fn begin(code: &mut Code, launch: &Launch, initialise: impl FnOnce(&mut Code
         1 => barrier(code),
         _ => ptx::run(
             code,
-            "barrier.cluster.arrive;\n\tbarrier.cluster.wait;",
+            "barrier.cluster.arrive.relaxed;\n\tbarrier.cluster.wait;",
             &[],
         ),
     }
@@ -95,6 +96,9 @@ pub struct Pipeline<'a> {
     maps: Vec<(&'a Factor, TensorMap<'a>)>,
     ring: Ring,
     turns: Turns,
+    rota: Rota,
+    /// The consumers that share a tile.
+    pub team: Team,
     /// For each tile.
     rounds: Index,
 }
@@ -106,6 +110,7 @@ impl<'a> Pipeline<'a> {
         (launch, shared): (&mut Launch, &mut SharedMemory),
         tiling: &'a Tiling,
         supply: &'a Supply,
+        ping_pong: bool,
     ) -> Self {
         let maps = supply.brought_by(Loader::Tma).filter_map(|factor| {
             let (matrix, tile) = (
@@ -122,8 +127,14 @@ impl<'a> Pipeline<'a> {
                 TensorMap::new(code, (launch, shared), matrix, &tile, sharers),
             ))
         });
+        let maps = maps.collect();
+        let all = consumers(launch);
+        let threads = if ping_pong { WARPGROUP } else { all.threads };
+        let (number, thread) = all.thread.div_rem(threads);
         Self {
-            maps: maps.collect(),
+            maps,
+            rota: Rota(ping_pong.then_some(number)),
+            team: Team { thread, threads },
             ring: Ring::new(launch, shared, supply.stages),
             turns: Turns::new(code, launch, &tiling.count()),
             rounds: volume(&tiling.product.k).div_ceil(supply.tile_k).as_size(),
@@ -136,7 +147,7 @@ impl<'a> Pipeline<'a> {
     pub fn run(&self, code: &mut Code, launch: &Launch, consume: impl FnOnce(&mut Code)) {
         let copiers = if self.has_copiers() { WARPGROUP } else { 0 };
         let fillers = copiers + i64::from(!self.maps.is_empty());
-        let warps = consumers(launch).threads / 32;
+        let warps = self.team.threads / 32;
         begin(code, launch, |code| {
             self.ring.initialise(code, fillers, warps)
         });
@@ -144,10 +155,9 @@ impl<'a> Pipeline<'a> {
         let produce = |code: &mut Code| {
             let has_rounds = Index::from(0).below(&self.rounds);
             code.when(&has_rounds.and(&launch.thread.below(32)), |code| {
-                for (_, map) in &self.maps {
-                    map.create(code, &launch.thread);
-                    map.acquire(code);
-                }
+                // Each acquisition waits for all that was written, so they wait only once.
+                (self.maps.iter()).for_each(|(_, map)| map.create(code, &launch.thread));
+                (self.maps.iter()).for_each(|(_, map)| map.acquire(code));
             });
             code.when(&launch.thread.below(copiers.max(1)), |code| {
                 self.produce(code, launch)
@@ -160,18 +170,21 @@ impl<'a> Pipeline<'a> {
     pub fn each_product(
         &self,
         code: &mut Code,
-        lane: &Index,
         unit: &dyn Unit,
         finish: impl FnOnce(&mut Code, &Tile, Vec<Expr>),
     ) {
-        let late = unit.in_flight();
+        let (late, lane) = (unit.in_flight(), &(&self.team.thread % 32));
         // Releases the stage of the round that is `late` before this one.
         let release = |code: &mut Code, first: &Index, step: &Index| {
             let round = first + step + (self.ring.stages - late);
             self.ring
                 .release(code, &round, lane, &Index::from(late - 1).below(step));
         };
-        self.each_tile(code, |code, tile, first| {
+        self.rota.begin(code);
+        self.each_tile(code, &self.rota, |code, tile, first| {
+            tile.prefetch_epilogue(code, &self.team);
+            // The ring tells only two laps apart, so a consumer must not look at it before its turn.
+            self.rota.wait(code);
             let seeds = unit.seeds(code);
             let state = code.repeat(&self.rounds, &seeds, |code, step, state| {
                 let round = &first + &step;
@@ -184,22 +197,26 @@ impl<'a> Pipeline<'a> {
                 release(code, &first, &step);
                 state
             });
+            self.rota.pass(code);
             let sums = unit.sums(code, &state);
             if late > 0 {
                 release(code, &first, &self.rounds);
             }
             finish(code, tile, sums);
         });
+        self.rota.end(code, &self.turns.count);
     }
 
     fn has_copiers(&self) -> bool {
         self.supply.brought_by(Loader::CpAsync).next().is_some()
     }
 
-    /// Gives `body` each of the block's tiles, and the number of its first round.
-    fn each_tile(&self, code: &mut Code, body: impl FnOnce(&mut Code, &Tile, Index)) {
+    /// Gives `body` each of the block's tiles that `rota` allots, and the number of its first round.
+    fn each_tile(&self, code: &mut Code, rota: &Rota, body: impl FnOnce(&mut Code, &Tile, Index)) {
         self.turns.each(code, |code, turn, number| {
-            body(code, &self.tiling.tile(&number), turn * &self.rounds)
+            code.when(&rota.has_turn(&turn), |code| {
+                body(code, &self.tiling.tile(&number), turn * &self.rounds)
+            });
         });
     }
 
@@ -208,7 +225,7 @@ impl<'a> Pipeline<'a> {
             thread: &launch.thread % WARPGROUP,
             threads: WARPGROUP,
         };
-        self.each_tile(code, |code, tile, first| {
+        self.each_tile(code, &Rota(None), |code, tile, first| {
             code.repeat(&self.rounds, &[], |code, step, _| {
                 let round = first + &step;
                 self.ring.await_emptied(code, &round);
