@@ -26,6 +26,9 @@ pub(crate) use crate::{
 /// in parts, as plain launches.
 const MOST_COMMANDS: usize = 8192;
 
+/// Fewer commands are not worth a batch of their own, to run while the host goes on.
+const FEWEST_UNAWAITED: usize = 8;
+
 /// The size of the staging buffer, and the most that one write may take of it.
 const STAGING_BYTES: usize = 64 << 10;
 const MOST_STAGED: usize = 4 << 10;
@@ -44,6 +47,10 @@ pub(crate) struct Device {
     batch: Batch,
     /// Counts the batches.
     batch_number: u64,
+    /// How many of its commands it takes to get past all that can fail an assert.
+    asserting: usize,
+    /// For reads that overtake the queue. It is made on first need.
+    side_stream: Option<Stream>,
     /// Whether the batch is the rest of one that was too long.
     is_overlong: bool,
     /// A small write in the middle of a batch goes here at once, and the batch copies it on.
@@ -81,6 +88,8 @@ impl Device {
             timers: [driver.create_event(true)?, driver.create_event(true)?],
             batch: Batch::default(),
             batch_number: 0,
+            asserting: 0,
+            side_stream: None,
             is_overlong: false,
             staging: None,
             staged_bytes: 0,
@@ -175,6 +184,25 @@ impl Device {
         self.driver.read(self.stream, address, data)
     }
 
+    /// Whether much of the batch comes after the last launch that can fail an assert.
+    pub fn asserts_early(&self) -> bool {
+        self.batch.len() >= self.asserting + FEWEST_UNAWAITED
+    }
+
+    /// Submits the whole batch, and reads once that launch has ended. Nothing later may write there.
+    pub fn read_after_asserts(&mut self, address: Address, data: &mut [u8]) -> Result<()> {
+        let side = match self.side_stream {
+            Some(side) => side,
+            None => *self.side_stream.insert(self.driver.create_stream()?),
+        };
+        let rest = self.batch.split_off(self.asserting);
+        self.record(self.handoff)?;
+        self.batch = rest;
+        self.driver.queue_wait(side, self.handoff)?;
+        self.submit()?;
+        self.driver.read(side, address, data)
+    }
+
     pub fn copy(&mut self, to: Address, from: Address, bytes: usize) -> Result<()> {
         if bytes == 0 {
             return Ok(());
@@ -231,8 +259,9 @@ impl Device {
         limits.check(launch.kernel, launch.geometry)?;
         self.make_room()?;
         self.batch.push_launch(launch);
-        if let Some(capture) = &mut self.capture {
-            capture.has_asserts |= !launch.kernel.asserts.is_empty();
+        if !launch.kernel.asserts.is_empty() {
+            self.asserting = self.batch.len();
+            self.capture.iter_mut().for_each(|it| it.has_asserts = true);
         }
         Ok(())
     }
@@ -291,7 +320,7 @@ impl Device {
     pub fn discard_batch(&mut self) {
         self.batch.clear();
         self.batch_number += 1;
-        (self.is_overlong, self.staged_bytes) = (false, 0);
+        (self.is_overlong, self.staged_bytes, self.asserting) = (false, 0, 0);
     }
 
     fn submit_for_wait(&mut self) -> Result<()> {
@@ -444,7 +473,9 @@ impl Drop for Device {
             self.destroy_event(event);
         }
         self.staging.take().inspect(|&staging| self.free(staging));
-        let _ = self.driver.destroy_stream(self.own_stream);
+        for stream in self.side_stream.into_iter().chain([self.own_stream]) {
+            let _ = self.driver.destroy_stream(stream);
+        }
     }
 }
 

@@ -102,6 +102,21 @@ impl StatusWords {
         !self.launched.is_empty()
     }
 
+    /// Whether it can tell that no assert has failed, with no wait for the launches after them.
+    pub fn pass_early(&mut self, state: &mut State) -> Result<bool> {
+        let can_tell = self.spares_lent == 0 && state.device.asserts_early();
+        let Some(buffer) = self.buffer.filter(|_| can_tell) else {
+            return Ok(false);
+        };
+        state.device.read_after_asserts(buffer, &mut self.bytes)?;
+        let have_passed = self.bytes.iter().all(|&byte| byte == 0);
+        if have_passed {
+            self.launched.clear();
+            self.is_lent.fill(false);
+        }
+        Ok(have_passed)
+    }
+
     /// The failed assert of the earliest launch that has one. Clears the words.
     pub fn take(&mut self, state: &mut State, variant: &Variant) -> Result<Option<Error>> {
         let Some(buffer) = self.buffer.filter(|_| !self.launched.is_empty()) else {

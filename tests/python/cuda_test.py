@@ -204,3 +204,59 @@ def test_spare_memory_is_given_back(program, cuda):
     assert cuda.free_bytes() < before
     drykiln.release_memory()
     assert cuda.free_bytes() == before
+
+
+def chain(check: str) -> str:
+    """Many kernels, of which the last takes `%taken` from the table as `check` says."""
+    row, lines = "tensor<5xi32>", []
+    for n in range(24):
+        lines += [
+            f"%s{n} = linalg.reduce {{ arith.addi }} ins(%x{n} : tensor<7x5xi32>) "
+            f"outs(%table : {row}) dimensions = [0]",
+            f"%b{n} = linalg.broadcast ins(%s{n} : {row}) outs(%w : tensor<7x5xi32>) "
+            "dimensions = [0]",
+            f"%x{n + 1} = linalg.matmul ins(%square, %b{n} : tensor<7x7xi32>, tensor<7x5xi32>) "
+            "outs(%w : tensor<7x5xi32>) -> tensor<7x5xi32>",
+        ]
+    return f"""func.func @main(%x0: tensor<7x5xi32>, %w: tensor<7x5xi32>, %square: tensor<7x7xi32>,
+        %table: {row}, %at: tensor<7x5xi32>) -> tensor<7x5xi32> {{
+      {" ".join(lines)}
+      %y = linalg.map ins(%x24, %at : tensor<7x5xi32>, tensor<7x5xi32>)
+          outs(%w : tensor<7x5xi32>) (%x: i32, %word: i32) {{
+        %index = arith.index_cast %word : i32 to index
+        {check}
+        %sum = arith.addi %x, %taken : i32
+        linalg.yield %sum : i32
+      }}
+      return %y : tensor<7x5xi32>
+    }}"""
+
+
+ALWAYS = "%taken = tensor.extract %table[%index] : tensor<5xi32>"
+IF_ODD = """%is_odd = arith.trunci %word : i32 to i1
+        %taken = scf.if %is_odd -> i32 {
+          %element = tensor.extract %table[%index] : tensor<5xi32>
+          scf.yield %element : i32
+        } else { scf.yield %word : i32 }"""
+
+
+@pytest.mark.parametrize("check", [ALWAYS, IF_ODD], ids=["always", "if_odd"])
+def test_a_call_waits_only_for_its_checks(cuda, stream, exchange, draw, check):
+    program = drykiln.load(drykiln.compile(chain(check), "sm_80"), "cuda")
+    x, w, square, table, at = draw(7, 5), draw(7, 5), draw(7, 7), draw(5), draw(7, 5) % 5
+    given = [*map(exchange, (x, w, square, table))]
+    for _ in range(24):
+        x = w + square @ np.broadcast_to(table + x.sum(0, np.int32), x.shape)
+    if check == IF_ODD:
+        at[3, 2] = 6
+    want = x + np.where((at % 2 == 1) | (check == ALWAYS), table[at % 5], at)
+    bad = at.copy()
+    bad[6, 4] = 5
+    line = 7 if check == ALWAYS else 9
+    for _ in range(3):
+        y = exchange(w)
+        program(*given, exchange(at), out=[y])
+        assert_equal(cuda.read(y.tensor, cuda.stream()), w if check == ALWAYS else want)
+        assert_equal(y.read(), want)
+        with pytest.raises(drykiln.Error, match=rf":{line}:\d+: .*out of range"):
+            program(*given, exchange(bad))

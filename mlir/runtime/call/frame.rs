@@ -67,9 +67,19 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Whether a kernel with asserts has been queued, and could be waited for.
-    pub fn has_unread_asserts(&self) -> bool {
-        self.resident.status.is_in_use() && !self.state.device.is_capturing()
+    /// Waits for the kernels with asserts, if there are any and they can be waited for.
+    pub fn finish_asserts<T>(&mut self, queued: Result<T>) -> Result<T> {
+        if !self.resident.status.is_in_use() || self.state.device.is_capturing() {
+            return queued;
+        }
+        match queued
+            .is_ok()
+            .then(|| self.resident.status.pass_early(self.state))
+        {
+            Some(Ok(true)) => queued,
+            Some(Err(error)) => self.finish(Err(error)),
+            _ => self.finish(queued),
+        }
     }
 
     /// Waits for earlier calls and for the replays of captured ones, and notes how they ended.

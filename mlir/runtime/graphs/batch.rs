@@ -74,6 +74,20 @@ impl Batch {
         self.is_address.clear();
     }
 
+    /// Takes away the commands from `position` on.
+    pub fn split_off(&mut self, position: usize) -> Self {
+        let mut steps = self.steps.split_off(position);
+        let first = steps.first().map_or(self.words.len(), |it| it.words.start);
+        for Step { words, .. } in &mut steps {
+            *words = words.start - first..words.end - first;
+        }
+        Self {
+            steps,
+            words: self.words.split_off(first),
+            is_address: self.is_address.split_off(first),
+        }
+    }
+
     pub fn push_launch(&mut self, launch: &Launch<'_>) {
         let geometry = launch.geometry;
         let shape = geometry.grid.into_iter().chain(geometry.block);

@@ -113,7 +113,7 @@ impl Program {
     }
 
     /// Like [`Program::enqueue_into`], but if the call launches a kernel that has an assert, it
-    /// waits and reports a failure itself. A call that is being captured never waits.
+    /// waits for that kernel and reports a failure itself. A captured call never waits.
     pub fn enqueue_checked(
         &self,
         stream: Option<CudaStream>,
@@ -121,11 +121,8 @@ impl Program {
         arguments: Vec<Value>,
         results: Vec<Option<Tensor>>,
     ) -> Result<Vec<Tensor>> {
-        self.enqueue_with(stream, entry, arguments, results, |call, queued| match call
-            .has_unread_asserts()
-        {
-            true => call.finish(queued),
-            false => queued,
+        self.enqueue_with(stream, entry, arguments, results, |call, queued| {
+            call.finish_asserts(queued)
         })
     }
 

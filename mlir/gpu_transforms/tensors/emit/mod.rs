@@ -55,6 +55,7 @@ fn kernel_body(
 
 fn group_body(code: &mut Code, group: &Group, schedule: &Schedule, target: &Target) -> Launch {
     use Candidate::*;
+    code.reports_failures = !group.is_checked_early;
     match &schedule.chosen {
         Elementwise(_, config) => elementwise::emit(code, group, config, target),
         Transpose(facts, config) => transpose::emit(code, group, facts, config, target),

@@ -37,6 +37,8 @@ pub struct Group {
     pub origins: Vec<Origin>,
     /// Set if only some calls launch it, and the others a copy with another schedule.
     pub band: Option<Band>,
+    /// Whether an earlier kernel reports what its checks find. They then only keep it safe.
+    pub is_checked_early: bool,
     /// Where a point of the loops lies in the outputs of the scan or the sort, and their shape.
     pub(super) frame: Option<[Vec<Index>; 2]>,
 }
@@ -76,7 +78,7 @@ pub struct Store {
 
 rename_fields!(Group {
     rows, columns, reductions, contraction, attention, scan, sort, stores, inputs, band, frame;
-    scatters, origins
+    scatters, origins, is_checked_early
 });
 rename_fields!(Reduced {
     over,
@@ -125,6 +127,16 @@ impl Group {
         let is_ordered = matches!(stage.kind, Kind::Scan(_) | Kind::Sort(_));
         group.push(stage, stage.clone(), &indices(&stage.axes), !is_ordered);
         group
+    }
+
+    pub fn of_store(rows: Vec<Var>, store: Store, origin: Origin) -> Self {
+        let group = Self {
+            rows,
+            stores: vec![store],
+            origins: vec![origin],
+            ..Self::default()
+        };
+        group.with_inputs()
     }
 
     /// A group of the same ops, with these rows and columns, that only reduces and stores.
@@ -249,6 +261,7 @@ impl Group {
             inputs: Vec::new(),
             origins: Vec::new(),
             band: None,
+            is_checked_early: false,
             frame: None,
         }
     }

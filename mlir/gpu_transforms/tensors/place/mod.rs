@@ -4,6 +4,7 @@
 //! the memory of one that it updates, and groups that need nothing of each other are bundled.
 
 mod bundle;
+mod early_checks;
 mod fixed;
 mod in_place;
 mod order;
@@ -59,6 +60,14 @@ impl Sequence {
         }
     }
 
+    /// With launches ahead of all others for the checks that can be made there.
+    fn checked_early(mut self, (names, target): (&Names, &Target)) -> Self {
+        let checkers = early_checks::check_early(&mut self.groups, names, target);
+        self.lengths.splice(..0, checkers.iter().map(|_| 1));
+        self.groups.splice(..0, checkers);
+        self
+    }
+
     /// The groups, in runs that may each be one launch.
     pub fn bundles(&self) -> impl Iterator<Item = &[Group]> {
         let mut rest = &self.groups[..];
@@ -87,6 +96,7 @@ pub fn place(program: &mut Program, target: &Target) -> Kernels {
             context,
         ),
         prepared: divided.prepared,
-        call: Sequence::new(divided.call, &results, &donors.collect(), context),
+        call: Sequence::new(divided.call, &results, &donors.collect(), context)
+            .checked_early(context),
     }
 }

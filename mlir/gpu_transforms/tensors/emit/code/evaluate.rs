@@ -91,6 +91,7 @@ impl<'c> Code<'_, 'c> {
             }
             Node::If { condition, .. } => return self.branch(condition, &kin.branches[condition]),
             Node::Fold(fold, _) => return self.fold(fold),
+            Node::Fail(..) if !self.reports_failures => self.evaluate_one(&Expr::zero(expr.ty())),
             Node::Fail(message, origin) => {
                 let never = self.value(&Expr::boolean(false));
                 let message = Attribute::string(self.context(), message);

@@ -54,6 +54,8 @@ pub struct Code<'a, 'c> {
     pub names: &'a Names,
     /// The launch's first block that runs what is being written.
     pub first_block: Index,
+    /// Whether a failed check there fails the call, and does not only give a zero.
+    pub reports_failures: bool,
     sources: &'a Sources<'c>,
     /// Of whatever has no origin of its own.
     location: Location<'c>,
@@ -76,6 +78,7 @@ impl<'a, 'c> Code<'a, 'c> {
         Self {
             names,
             first_block: 0.into(),
+            reports_failures: true,
             sources,
             location,
             width,
