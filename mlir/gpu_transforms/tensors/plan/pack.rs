@@ -4,6 +4,7 @@
 //! The copy is linear in the size of an operand, and the product is far more than that.
 
 use drykiln_target::Target;
+use rustc_hash::FxHashMap;
 
 use crate::{
     algebra::{
@@ -14,7 +15,8 @@ use crate::{
 };
 
 pub fn pack_operands(stages: Vec<Stage>, names: &Names, target: &Target) -> Vec<Stage> {
-    let mut packed = Vec::new();
+    // Both gradients of a layer read the same operand.
+    let (mut packed, mut copies) = (Vec::new(), FxHashMap::default());
     for mut stage in stages {
         if stage.attention().is_none()
             && let Some(product) = stage.as_contraction()
@@ -31,11 +33,15 @@ pub fn pack_operands(stages: Vec<Stage>, names: &Names, target: &Target) -> Vec<
                     && !window.is_some_and(|it| it.overlaps)
                     && !parts.dequantises()
                 {
-                    let (copy, element) = pack(&stage, &product, side, &input.1, names);
+                    let (copy, position) = pack(&stage, &product, side, &input.1, names);
+                    let form = (copy.values[0].numbered(&copy.axes), extents(&copy.axes));
+                    let copy = copies
+                        .entry(form)
+                        .or_insert_with(|| packed.push_mut(copy).outputs[0].clone());
+                    let element = copy.at(&position);
                     let factor = element.cast(input.0.extension(), product.lhs.ty());
                     let old = std::slice::from_ref(product.factor(side));
                     stage.rewrite(&mut Rewriter::default().replacing(old, &[factor]));
-                    packed.push(copy);
                 }
             }
         }
@@ -54,14 +60,14 @@ fn is_worth_packing(product: &Contraction, target: &Target) -> bool {
     target.has_cp_async() && is_large
 }
 
-/// The stage that copies `narrow`, and what reads the copy in its place.
+/// The stage that copies `narrow`, and where the product reads the copy.
 fn pack(
     stage: &Stage,
     product: &Contraction,
     side: Side,
     narrow: &Expr,
     names: &Names,
-) -> (Stage, Expr) {
+) -> (Stage, Vec<Index>) {
     let (along, across) = match product.is_k_major(side) {
         true => (&product.k[..], product.free(side)),
         false => (product.free(side), &product.k[..]),
@@ -86,6 +92,5 @@ fn pack(
         axes,
         Rewriter::at(along, &source).expr(narrow),
     );
-    let element = copy.outputs[0].at(&position);
-    (copy, element)
+    (copy, position)
 }
