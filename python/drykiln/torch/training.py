@@ -22,6 +22,9 @@ def split_passes(joint: fx.GraphModule, *arguments: Any, **options: Any) -> list
     Left to itself, it merges two `randn_like(x)` as a common subexpression, draws again to keep to
     a memory budget, and replays a checkpointed draw by rewinding a generator that we do not read.
     """
+    # Autograd detaches each result that it saves, and the cut would never compute one again.
+    for node in joint.graph.find_nodes(op="call_function", target=torch.ops.aten.detach.default):
+        node.target = torch.ops.aten.alias.default
     for serial, draw in enumerate(_draws(joint)):
         draw.update_kwarg(_SERIAL, serial)
         for node in (draw, *(it for it in draw.users if it.target is operator.getitem)):

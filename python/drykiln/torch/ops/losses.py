@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ..ir.movement import broadcast, reshape
+from ..ir.movement import reshape
 from ..ir.scalars import Number, Scalar, scalar, where
 from ..ir.tensors import Tensor, compute, empty
 from ..ir.types import INDEX, TensorType, widened
@@ -47,21 +47,25 @@ def nll_loss(
     return shaped([losses, total], outs)
 
 
-@lowers(aten.nll_loss_backward, aten.nll_loss2d_backward)
+@decomposes(aten.nll_loss_backward, aten.nll_loss2d_backward)
 def nll_loss_backward(
-    out: TensorType, grad: Tensor, x: Tensor, labels: Tensor, weights: Tensor | None, *rest: Any
-) -> Tensor:
-    (reduction, ignored, total), (x, labels) = rest, _batched(x, labels)
-    grad = broadcast(grad, labels.shape)
-
-    def element(n: Scalar, own: Scalar, *at: Scalar) -> Scalar:
-        slope = -grad[[n, *at]].to(widened(x.dtype))
-        if reduction == _MEAN:
-            slope /= total[[0] * total.rank].to(slope.dtype)
-        label = labels[[n, *at]].to(INDEX)
-        return where((label == own) & (label != ignored), _weighted(slope, weights, own), 0)
-
-    return reshape(compute(x.shape, element), out.shape)
+    grad: torch.Tensor,
+    x: torch.Tensor,
+    labels: torch.Tensor,
+    weights: torch.Tensor | None,
+    reduction: int,
+    ignored: int,
+    total: torch.Tensor,
+) -> torch.Tensor:
+    """As an op it would have `x` saved, of which it needs only the shape."""
+    shape, wide = x.shape if x.ndim > 1 else (1, *x.shape), widened(x.dtype)
+    labels = labels.reshape(shape[0], 1, *shape[2:]).long()
+    classes = torch.arange(shape[1], device=x.device).view(-1, *[1] * (len(shape) - 2))
+    slopes = -grad.to(wide).reshape(labels.shape if reduction == _NONE else ())
+    slopes = slopes / total.to(wide) if reduction == _MEAN else slopes
+    slopes = slopes if weights is None else slopes * weights.to(wide).view(classes.shape)
+    is_label = (labels == classes) & (labels != ignored)
+    return torch.where(is_label, slopes, 0).to(x.dtype).view(x.shape)
 
 
 def _by_sample(grad: torch.Tensor, scores: torch.Tensor, reduction: int) -> torch.Tensor:

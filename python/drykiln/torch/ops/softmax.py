@@ -1,14 +1,17 @@
-"""Softmax and its logarithm, in the form that the compiler finds attention in."""
+"""Softmax, in the form that the compiler finds attention in."""
 
 import math
 from typing import Any
 
-from ..ir.elementary import exp, log
+from ..ir.elementary import exp
 from ..ir.scalars import Scalar, where
 from ..ir.tensors import MAXIMUM, PRODUCT, Tensor
 from ..ir.types import TensorType
 from .folding import each, fold
-from .table import aten, lowers
+from .table import aten, decompose_as_pytorch_does, lowers
+
+# In parts, training saves only each row's statistics, and not a vocabulary's worth of logarithms.
+decompose_as_pytorch_does(aten._log_softmax, aten._log_softmax_backward_data)
 
 
 def _row(x: Tensor, dim: int) -> list[int]:
@@ -42,23 +45,7 @@ def safe_softmax(out: TensorType, x: Tensor, dim: int, *_: Any) -> Tensor:
     return each(x.shape, lambda is_masked, share: where(is_masked, 0, share), are_masked, shares)
 
 
-@lowers(aten._log_softmax)
-def log_softmax(_: TensorType, x: Tensor, dim: int, __: bool) -> Tensor:
-    def logarithm(value: Scalar, peak: Scalar, total: Scalar) -> Scalar:
-        return value - peak - log(total)
-
-    return each(x.shape, logarithm, x, *peaks_and_totals(x, dim))
-
-
 @lowers(aten._softmax_backward_data)
 def softmax_backward(_: TensorType, grad: Tensor, y: Tensor, dim: int, *__: Any) -> Tensor:
     dots = fold(y.shape, _row(y, dim), Scalar.__mul__, grad, y)
     return each(y.shape, lambda slope, share, dot: share * (slope - dot), grad, y, dots)
-
-
-@lowers(aten._log_softmax_backward_data)
-def log_softmax_backward(_: TensorType, grad: Tensor, y: Tensor, dim: int, __: Any) -> Tensor:
-    def element(slope: Scalar, logarithm: Scalar, total: Scalar) -> Scalar:
-        return slope - exp(logarithm) * total
-
-    return each(y.shape, element, grad, y, fold(y.shape, _row(y, dim), lambda it: it, grad))
