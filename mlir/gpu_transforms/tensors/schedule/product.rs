@@ -100,16 +100,21 @@ impl Work {
     /// `rate` is that of 16-bit factors. Those of other widths take time in proportion.
     pub fn on_matrix_units(
         &self,
-        tile @ [rows, columns]: [i64; 2],
+        tile: [i64; 2],
         factor_bytes: i64,
         rate: f64,
         target: &Target,
     ) -> Time {
+        let seconds = self.sizes.waves(tile, target) * self.tile_seconds(tile, factor_bytes, rate);
+        Time::computing(self.bytes, seconds, target)
+    }
+
+    /// Of one tile's products.
+    pub fn tile_seconds(&self, [rows, columns]: [i64; 2], factor_bytes: i64, rate: f64) -> f64 {
         let columns = columns * self.siblings;
         // Loading a row or a column costs about as much as this many products with it.
-        let step = self.sizes.waves(tile, target) * (rows * columns + 48 * (rows + columns)) as f64;
-        let steps = self.sizes.k as f64 * factor_bytes as f64 / 2.0;
-        Time::computing(self.bytes, step * steps / rate, target)
+        let step = (rows * columns + 48 * (rows + columns)) as f64;
+        step * self.sizes.k as f64 * factor_bytes as f64 / 2.0 / rate
     }
 
     pub fn describe_tiles(&self, [rows, columns]: [i64; 2], tile_k: i64) -> String {

@@ -7,7 +7,7 @@ use drykiln_target::Target;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    cost::{Time, WGMMA_RATE},
+    cost::{FMA_RATE, Time, WGMMA_RATE},
     factor::{Factor, Factors, Loader},
     kind::{Block, Kind, Refusal, at_most, fits_shared},
     operand::{Input, TILE_K_BYTES},
@@ -17,7 +17,7 @@ use super::{
     tile_layout::TileLayout,
 };
 use crate::{
-    algebra::{Scalar, volume},
+    algebra::{Expr, Opcode, Parts, Scalar, volume},
     fuse::{Group, Store},
     program::{Contraction, Side},
 };
@@ -38,6 +38,8 @@ pub struct Facts {
     /// The rows, if they are static.
     rows: Option<i64>,
     work: Work,
+    /// Roughly, the instructions for each result.
+    epilogue_ops: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,6 +145,21 @@ pub(super) fn stored_by_tma(group: &Group, product: &Contraction) -> Vec<Option<
     group.stores.iter().map(result).collect()
 }
 
+fn epilogue_ops(group: &Group) -> f64 {
+    /// For a store, and for a math function or a division.
+    const STORE: usize = 8;
+    const FUNCTION: usize = 16;
+    let parts = Parts::of(group.stores.iter().map(|store| &store.value));
+    let ops = parts.exprs.iter().filter_map(Expr::as_op);
+    let ops = ops.map(
+        |(opcode, _)| match opcode.is_math() || opcode == Opcode::DivF {
+            true => FUNCTION,
+            false => 1,
+        },
+    );
+    (ops.sum::<usize>() + STORE * group.stores.len()) as f64
+}
+
 fn as_strided(store: &Store, product: &Contraction) -> Option<Strided> {
     let sides = [&product.columns[..], &product.rows];
     let strided = Strided::of(&store.tensor, &store.offset, sides, &product.batch)?;
@@ -162,6 +179,7 @@ impl Kind for Facts {
             inputs: factors.inputs.filter(|inputs| inputs[0] != Input::F32)?,
             results: stored_by_tma(group, product),
             rows: volume(&product.rows).as_constant(),
+            epilogue_ops: epilogue_ops(group),
             factors,
             work,
         })
@@ -236,7 +254,16 @@ impl Kind for Facts {
             1.0
         };
         let rate = share * gain * WGMMA_RATE;
-        (self.work).on_matrix_units(config.tile, self.factors.bytes(), rate, target)
+        let products = (self.work).tile_seconds(config.tile, self.factors.bytes(), rate);
+        let epilogue = (config.tile[0] * config.tile[1]) as f64 * self.epilogue_ops / FMA_RATE;
+        // No other kernel counts its epilogue, so ping-pong takes off what it hides of one.
+        let hidden = f64::from(config.ping_pong) * epilogue.min(products / 2.0);
+        let waves = self.work.sizes.waves(config.tile, target);
+        Time::computing(
+            self.work.bytes,
+            waves * products - (waves - 1.0) * hidden,
+            target,
+        )
     }
 
     fn block(&self, config: &Config, _: &Target) -> Option<Block> {
