@@ -245,6 +245,14 @@ impl Expr {
         }
     }
 
+    /// The opcode and the factors, if it is a multiplication.
+    pub fn as_factors(&self) -> Option<(Opcode, [&Expr; 2])> {
+        match self.as_op()? {
+            (multiply @ (Opcode::MulF | Opcode::MulI), [a, b]) => Some((multiply, [a, b])),
+            _ => None,
+        }
+    }
+
     /// The float that this is a widening of, or else itself.
     pub fn unextended(&self) -> &Expr {
         match self.as_op() {

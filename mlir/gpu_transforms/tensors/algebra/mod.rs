@@ -39,4 +39,4 @@ pub use rewrite::Rewriter;
 pub use scalar::Scalar;
 pub use search::partition_point;
 pub use shared::Shared;
-pub use tensor::{delinearize, extents, indices, linearize, reshape, spread, volume};
+pub use tensor::{delinearize, extents, indices, linearize, replaced, reshape, spread, volume};

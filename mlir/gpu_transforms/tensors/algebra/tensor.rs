@@ -41,6 +41,15 @@ pub fn indices(vars: &[Var]) -> Vec<Index> {
     vars.iter().map(Index::from).collect()
 }
 
+/// `vars`, with `new` in the place of `old`.
+pub fn replaced(vars: &[Var], old: &Var, new: &[Var]) -> Vec<Var> {
+    let each = |var| match var == old {
+        true => new,
+        false => std::slice::from_ref(var),
+    };
+    vars.iter().flat_map(each).cloned().collect()
+}
+
 /// How many points `vars` range over.
 pub fn volume(vars: &[Var]) -> Index {
     vars.iter().map(|var| &var.extent).product()

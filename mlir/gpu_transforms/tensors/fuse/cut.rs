@@ -5,12 +5,9 @@
 
 use super::group::{Group, Reduced, Store};
 use crate::{
-    algebra::{AtomKind, Expr, Index, Names, Node, Parts, Rewriter, Var, indices},
-    program::{Combiner, Contraction, Stage},
+    algebra::{AtomKind, Expr, Index, Names, Node, Parts, Rewriter, Var, indices, replaced},
+    program::{Combiner, Contraction, MOST_SIBLINGS, Stage},
 };
-
-/// The most sums that a point takes. More would leave each too narrow a part of a tile.
-pub const MOST_SIBLINGS: usize = 4;
 
 /// So many neighbours in a factor fill whole sectors of memory.
 const LEAST_RUN: i64 = 16;
@@ -133,12 +130,8 @@ impl Cut {
 
     fn axes(&self, axes: &[Var]) -> Vec<Var> {
         let parts = [&self.outer, &self.inner].into_iter();
-        let parts: Vec<_> = parts.filter(|part| !part.extent.is(1)).collect();
-        let replaced = |axis| match axis == &self.axis {
-            true => parts.clone(),
-            false => vec![axis],
-        };
-        axes.iter().flat_map(replaced).cloned().collect()
+        let parts: Vec<_> = parts.filter(|part| !part.extent.is(1)).cloned().collect();
+        replaced(axes, &self.axis, &parts)
     }
 
     fn members(&self) -> impl Iterator<Item = Rewriter<'static>> {

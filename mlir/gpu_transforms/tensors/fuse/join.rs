@@ -3,14 +3,14 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{
-    cut::{Cut, MOST_SIBLINGS, Piece},
+    cut::{Cut, Piece},
     group::{Group, Reduced},
 };
 use crate::{
     algebra::{
         Expr, Index, Names, Opcode, Parts, Rewriter, Tensor, Var, extents, reshape, spread, volume,
     },
-    program::{Combiner, Kind, Order, Stage},
+    program::{Combiner, Kind, MOST_SIBLINGS, Order, Stage},
 };
 
 /// Bounds a kernel's size, and the time taken to form it.

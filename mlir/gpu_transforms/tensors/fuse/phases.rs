@@ -8,7 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::views::{Moved, move_elements};
 use crate::{
-    algebra::{AtomKind, Expr, Index, Names, Node, Opcode, Parts, Rewriter, Tensor, Var, indices},
+    algebra::{
+        AtomKind, Expr, Index, Names, Node, Opcode, Parts, Rewriter, Tensor, Var, indices, replaced,
+    },
     program::{Kind, Reduction, Stage},
 };
 
@@ -152,22 +154,7 @@ impl Spacing {
 fn factors(stage: &Stage) -> Option<(Opcode, [&Expr; 2])> {
     let reduction = stage.reduction().filter(|it| it.combiner.is_sum())?;
     match (&stage.values[..], &reduction.attention) {
-        ([term], None)
-            if let (multiply @ (Opcode::MulF | Opcode::MulI), [a, b]) = term.as_op()? =>
-        {
-            Some((multiply, [a, b]))
-        }
+        ([term], None) => term.as_factors(),
         _ => None,
     }
-}
-
-fn replaced(vars: &[Var], old: &Var, new: &[Var]) -> Vec<Var> {
-    let each = |var| {
-        if var == old {
-            new
-        } else {
-            std::slice::from_ref(var)
-        }
-    };
-    vars.iter().flat_map(each).cloned().collect()
 }

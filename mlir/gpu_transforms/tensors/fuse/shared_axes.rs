@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    algebra::{Expr, Index, Names, Node, Opcode, Parts, Rewriter, Tensor, Var, indices},
+    algebra::{Expr, Index, Names, Node, Parts, Rewriter, Tensor, Var, indices, replaced},
     program::Stage,
 };
 
@@ -55,19 +55,18 @@ pub fn split_shared_axes(
 }
 
 /// Those of a sum of products.
-fn factors(stage: &Stage) -> Option<&[Expr]> {
-    let (opcode, factors) = stage.values[0].as_op()?;
-    let is_sum = stage.reduction()?.combiner.is_sum();
-    (is_sum && matches!(opcode, Opcode::MulF | Opcode::MulI)).then_some(factors)
+fn factors(stage: &Stage) -> Option<[&Expr; 2]> {
+    let (_, factors) = stage.values[0].as_factors()?;
+    stage.reduction()?.combiner.is_sum().then_some(factors)
 }
 
 fn of_product(stage: &Stage, names: &Names) -> Option<Split> {
     let factors = factors(stage)?;
     [[0, 1], [1, 0]].into_iter().find_map(|[shared, other]| {
-        let axes = stage.axes_of(&Parts::of([&factors[other]]));
+        let axes = stage.axes_of(&Parts::of([factors[other]]));
         let axes: Vec<Var> = (axes.into_iter().filter(|it| stage.axes.contains(it))).collect();
-        let split = Split::find(&axes, &factors[shared], names)?;
-        split.varies(&factors[other]).then_some(split)
+        let split = Split::find(&axes, factors[shared], names)?;
+        split.varies(factors[other]).then_some(split)
     })
 }
 
@@ -114,11 +113,7 @@ impl Split {
     fn apply(&self, stage: Stage, names: &Names) -> (Stage, Stage) {
         let new = [self.group.clone(), self.member.clone()];
         let new = &new[..if stage.is_map() { 1 } else { 2 }];
-        let replaced = |axis: &Var| match *axis == self.axis {
-            true => new.to_vec(),
-            false => vec![axis.clone()],
-        };
-        let axes: Vec<Var> = stage.axes.iter().flat_map(replaced).collect();
+        let axes = replaced(&stage.axes, &self.axis, new);
         let mut split = Stage::new(names, stage.origin, axes, stage.values, stage.kind);
         split.rewrite(&mut self.rewriter());
 

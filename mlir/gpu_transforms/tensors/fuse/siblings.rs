@@ -3,10 +3,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cut::MOST_SIBLINGS;
 use crate::{
-    algebra::{Expr, Names, Node, Opcode, Parts, Rewriter, Tensor, extents, indices, volume},
-    program::{Combiner, Kind, Reduction, Stage},
+    algebra::{Expr, Names, Node, Parts, Rewriter, Tensor, extents, indices, volume},
+    program::{Combiner, Kind, MOST_SIBLINGS, Reduction, Stage},
 };
 
 /// How many stages may lie between two siblings. The bound keeps the search linear.
@@ -104,10 +103,8 @@ fn merged(first: &Stage, second: &Stage, names: &Names) -> Option<Stage> {
 /// Those of the first term of a sum of products.
 fn factors(stage: &Stage) -> Option<[&Expr; 2]> {
     let reduction = stage.reduction().filter(|it| it.attention.is_none())?;
-    match stage.values[0].as_op()? {
-        (Opcode::MulF | Opcode::MulI, [a, b]) if reduction.combiner.is_sums() => Some([a, b]),
-        _ => None,
-    }
+    let (_, factors) = stage.values[0].as_factors()?;
+    reduction.combiner.is_sums().then_some(factors)
 }
 
 /// Whether two factors take the same ops on elements that lie alike, so that one loader suits both.

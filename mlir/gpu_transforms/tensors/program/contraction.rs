@@ -1,7 +1,7 @@
 //! Finds the matrix product in a reduction, whichever op it was written as.
 
 use super::Combiner;
-use crate::algebra::{Expr, Opcode, Parts, Var, rename_fields, volume};
+use crate::algebra::{Expr, Parts, Var, rename_fields, volume};
 
 /// Below this many rows, columns or steps of K, a tile would reuse too little to pay.
 const LEAST_EXTENT: i64 = 4;
@@ -9,8 +9,8 @@ const LEAST_EXTENT: i64 = 4;
 /// Fewer rows than that still repay a tile if it saves reading a matrix of this K and width again.
 const LEAST_MATRIX: [i64; 2] = [128, 32];
 
-/// A thread holds a sum for each of a product's right factors.
-const MOST_RIGHT_FACTORS: usize = 4;
+/// The most right factors of a product. More would leave each too narrow a part of a tile.
+pub const MOST_SIBLINGS: usize = 4;
 
 /// The sum over `k` of `lhs(batch, rows, k) * rhs(batch, k, columns)`.
 ///
@@ -92,7 +92,7 @@ impl Contraction {
 
     pub fn find(axes: &[Var], terms: &[Expr], k: &[Var], combiner: &Combiner) -> Option<Self> {
         let (lhs, rights) = common_factor(terms)?;
-        if !combiner.is_sums() || lhs.ty().bits() == 1 || rights.len() > MOST_RIGHT_FACTORS {
+        if !combiner.is_sums() || lhs.ty().bits() == 1 || rights.len() > MOST_SIBLINGS {
             return None;
         }
         let (in_lhs, in_rhs) = (Parts::of([lhs]).vars, Parts::of(&rights).vars);
@@ -144,14 +144,10 @@ fn is_thin(vars: &[Var]) -> bool {
 
 /// The factor that all of `terms` have, and what each multiplies it by.
 fn common_factor(terms: &[Expr]) -> Option<(&Expr, Vec<Expr>)> {
-    fn factors(term: &Expr) -> Option<&[Expr]> {
-        let (opcode, factors) = term.as_op()?;
-        matches!(opcode, Opcode::MulF | Opcode::MulI).then_some(factors)
-    }
-    factors(&terms[0])?.iter().find_map(|common| {
-        let other = |term| {
-            let factors = factors(term)?;
-            Some(factors[1 - factors.iter().position(|it| it == common)?].clone())
+    terms[0].as_factors()?.1.into_iter().find_map(|common| {
+        let other = |term: &Expr| {
+            let (_, factors) = term.as_factors()?;
+            Some(factors[1 - factors.iter().position(|&it| it == common)?].clone())
         };
         Some((common, terms.iter().map(other).collect::<Option<_>>()?))
     })

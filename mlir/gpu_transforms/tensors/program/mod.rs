@@ -13,7 +13,7 @@ mod window;
 
 pub use attention::{Attention, Dot, Normalisation, Statistics};
 pub use combiner::{Combiner, Reordering, Step};
-pub use contraction::{Contraction, Side};
+pub use contraction::{Contraction, MOST_SIBLINGS, Side};
 pub use kinds::{Accumulation, Comparator, Kind, Order, Pieces, Reduction, Scan, Scatter, Sort};
 pub use mask::{Bound, Hidden, Mask, number};
 pub use stage::Stage;
