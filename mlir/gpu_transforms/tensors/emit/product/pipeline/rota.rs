@@ -13,7 +13,7 @@ impl Rota {
     /// Gives the first its turn.
     pub fn begin(&self, code: &mut Code) {
         for number in self.0.iter() {
-            code.when(&number.below(1).not(), |code| self.pass(code));
+            self.pass_if(code, &number.below(1).not());
         }
     }
 
@@ -33,6 +33,12 @@ impl Rota {
 
     pub fn pass(&self, code: &mut Code) {
         self.meet(code, "arrive", 1);
+    }
+
+    pub fn pass_if(&self, code: &mut Code, condition: &Expr) {
+        if self.0.is_some() {
+            code.when(condition, |code| self.pass(code));
+        }
     }
 
     /// The whole block has barrier 0, and all consumers the next.

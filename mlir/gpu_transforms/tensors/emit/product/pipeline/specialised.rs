@@ -185,10 +185,13 @@ impl<'a> Pipeline<'a> {
             tile.prefetch_epilogue(code, &self.team);
             // The ring tells only two laps apart, so a consumer must not look at it before its turn.
             self.rota.wait(code);
+            self.rota.pass_if(code, &self.rounds.below(1));
             let seeds = unit.seeds(code);
             let state = code.repeat(&self.rounds, &seeds, |code, step, state| {
                 let round = &first + &step;
                 self.ring.await_filled(code, &round);
+                // Between the loop and its wait, the barrier would make ptxas serialise the products.
+                self.rota.pass_if(code, &(&self.rounds - 2).below(&step));
                 if self.has_copiers() {
                     unit.publish(code);
                 }
@@ -197,7 +200,6 @@ impl<'a> Pipeline<'a> {
                 release(code, &first, &step);
                 state
             });
-            self.rota.pass(code);
             let sums = unit.sums(code, &state);
             if late > 0 {
                 release(code, &first, &self.rounds);
