@@ -26,12 +26,14 @@ SIZES = {
 }
 
 # Those that the ISA does not ask for, in the order of the PTX.
-AROUND_A_TENSOR_MAP = [
-    # Before `tensormap.cp_fenceproxy`, which itself waits for the whole warp.
+AROUND_TWO_TENSOR_MAPS = [
+    # Before each `tensormap.cp_fenceproxy`, which itself waits for the whole warp. The second map's
+    # fence also covers a plain copy of the first.
     "bar.warp.sync -1;",
-    # These two only steer round a fault of ptxas.
-    "cp.async.bulk.commit_group;",
-    "cp.async.bulk.wait_group.read 0;",
+    "tensormap.cp_fenceproxy",
+    "bar.warp.sync -1;",
+    # These only steer round a fault of ptxas.
+    *["cp.async.bulk.commit_group;", "cp.async.bulk.wait_group.read 0;"] * 2,
 ]
 NOT_NEEDED = {
     # It drains the copies that ran ahead of the last round, which nothing reads.
@@ -39,7 +41,7 @@ NOT_NEEDED = {
     ("matmul_f16.asynchronous", "sm_90a"): [
         # After `mbarrier.init`, as in CUDA's guide. A bulk copy reaches its mbarrier generically.
         "fence.proxy.async.shared::cta;",
-        *AROUND_A_TENSOR_MAP * 2,
+        *AROUND_TWO_TENSOR_MAPS,
         # LLVM peels the first round. In that copy only one group is in flight; in the other, only
         # a `wgmma` of the same shape has touched the sums since the last fence.
         "wgmma.wait_group.sync.aligned 1;",
@@ -88,4 +90,5 @@ def test_the_lack_of_each_one_is_reported(name, target, tmp_path: Path):
         as_shipped, *reported = pool.starmap(is_reported, runs, chunksize=1)
     assert not as_shipped and len(found) > 1
     unreported = [each[1] for each, objects in zip(found, reported, strict=True) if not objects]
+    unreported = [re.sub(r"(?<=cp_fenceproxy).*", "", it) for it in unreported]
     assert unreported == NOT_NEEDED.get((name, target), [])
