@@ -242,7 +242,7 @@ IF_ODD = """%is_odd = arith.trunci %word : i32 to i1
 
 @pytest.mark.parametrize("check", [ALWAYS, IF_ODD], ids=["always", "if_odd"])
 def test_a_call_waits_only_for_its_checks(cuda, stream, exchange, draw, check):
-    program = drykiln.load(drykiln.compile(chain(check), "sm_80"), "cuda")
+    program = drykiln.load(drykiln.compile(chain(check), "gfx942" if IS_HIP else "sm_80"), DEVICE)
     x, w, square, table, at = draw(7, 5), draw(7, 5), draw(7, 7), draw(5), draw(7, 5) % 5
     given = [*map(exchange, (x, w, square, table))]
     for _ in range(24):
