@@ -1,9 +1,9 @@
 """Runs upstream's test/Integration, where it lies.
 
 Each CUDA test runs in the simulator: by its own RUN lines, with drykiln-opt and our runtime under
-stock mlir-runner, and through `drykiln run` too. Those of the other GPUs, of linalg and of TOSA go
-through `drykiln run` unedited, in the simulator and on Vulkan. One that fails runs again without
-the fault checks.
+stock mlir-runner, and through `drykiln run` too. Each ROCm test runs by its RUN lines on HIP's
+stand-in. Those of all other GPUs than NVIDIA's, of linalg and of TOSA go through `drykiln run`
+unedited, in the simulator and on Vulkan. One that fails runs again without the fault checks.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -41,10 +42,29 @@ def by_runner(test: Path, checks: bool) -> str:
     script = script.replace(ERASE_SCHEDULE, f"| {WITHOUT_SCHEDULE} | mlir-opt {first}")
     # Its default chip is sm_50, which ptxas no longer takes.
     script = script.replace(",nvvm-attach-target)", ",nvvm-attach-target{chip=sm_75})")
+    script = substituted(script, test)
+    return f"export DRYKILN_DEVICE=sim DRYKILN_SIM_SANITIZE={int(checks)}; {script}"
+
+
+def on_hip(chip: str, rocm: Path, test: Path, _checks: bool) -> str:
+    script = substituted(" && ".join(run_lines(test)).replace("%chip", chip), test)
+    variables = f"ROCM_PATH={rocm} LD_LIBRARY_PATH={tool('HIP_DRIVER').parent}"
+    return f"export {variables} DRYKILN_SIM_CHIP={chip}; {script}"
+
+
+def lay_out_rocm(folder: Path) -> None:
+    """Puts the linker and the device libraries where `gpu-module-to-binary` looks for them."""
+    (folder / "llvm/bin").mkdir(parents=True)
+    (folder / "llvm/bin/ld.lld").symlink_to(tool("LLD"))
+    (folder / "amdgcn").symlink_to(tool("OCKL").resolve().parents[1])
+
+
+def substituted(script: str, test: Path) -> str:
     substitutions = {
         "%s": test,
         "%gpu_compilation_format": "fatbin",
         "%mlir_cuda_runtime": tool("DRYKILN_RUNTIME"),
+        "%mlir_rocm_runtime": tool("DRYKILN_RUNTIME"),
         "%mlir_runner_utils": runner_library("runner_utils"),
         "%mlir_c_runner_utils": runner_library("c_runner_utils"),
         "%mlir_async_runtime": runner_library("async_runtime"),
@@ -53,8 +73,7 @@ def by_runner(test: Path, checks: bool) -> str:
         "FileCheck": tool("FILECHECK"),
     }
     words = "|".join(substitutions)
-    script = re.sub(words, lambda word: shlex.quote(str(substitutions[word[0]])), script)
-    return f"export DRYKILN_DEVICE=sim DRYKILN_SIM_SANITIZE={int(checks)}; {script}"
+    return re.sub(words, lambda word: shlex.quote(str(substitutions[word[0]])), script)
 
 
 def by_run(test: Path, checks: bool) -> str:
@@ -113,10 +132,20 @@ def main() -> int:
         parser.error(f"{folder} holds no such tests")
     runnable = [test for test in cuda if run_lines(test)]
     print(f"{len(cuda) - len(runnable)} of {len(cuda)} CUDA tests need a debug build of MLIR")
-    unexpected = 0
+    unexpected, rocm, amds = 0, tempfile.TemporaryDirectory(), chosen("GPU/ROCM/*.mlir")
+    lay_out_rocm(Path(rocm.name))
     rounds: list[tuple[str, list[Path], Callable[[Path, bool], str], dict[str, Excuse]]] = [
         ("CUDA's, under mlir-runner", runnable, by_runner, RUNNER),
         ("CUDA's, through drykiln run", runnable, by_run, RUN),
+        *(
+            (
+                f"ROCm's, under mlir-runner on {chip}",
+                amds,
+                partial(on_hip, chip, Path(rocm.name)),
+                {},
+            )
+            for chip in ("gfx942", "gfx1100")
+        ),
         ("The others, in the simulator", others, partial(unedited, "sim"), UNEDITED),
         ("The others, on Vulkan", others, partial(unedited, "vulkan"), UNEDITED),
     ]

@@ -23,7 +23,7 @@ enum Space {
     Global,
     Lds,
     Scratch,
-    /// With the first register of its resource. The only one known is that of scratch.
+    /// With the first register of its resource, which must be that of scratch or a raw one.
     Buffer(usize),
 }
 
@@ -73,7 +73,7 @@ impl Address {
     }
 
     /// As flat addresses.
-    fn of_lanes(&self, wave: &Wave) -> Outcome<[u64; 64]> {
+    fn of_lanes(&self, wave: &Wave, size: usize) -> Outcome<[u64; 64]> {
         let (aperture, uniform) = match self.space {
             Space::Flat | Space::Global => (0, wave.get(self.scalar, 64, 0)),
             Space::Lds => (LDS_APERTURE, 0),
@@ -83,13 +83,7 @@ impl Address {
                 SCRATCH_APERTURE,
                 wave.get(self.scalar, 32, 0) / wave.lanes as u64,
             ),
-            Space::Buffer(_) => {
-                return fail(
-                    FaultKind::UnknownInstruction,
-                    None,
-                    "the buffer is not scratch",
-                );
-            }
+            Space::Buffer(first) => (0, self.raw_base(wave, first, size)?),
         };
         let uniform = uniform.wrapping_add_signed(self.offset);
         let kept = if aperture == 0 {
@@ -109,13 +103,32 @@ impl Address {
         }))
     }
 
+    /// Where a raw buffer starts, with the wave's part. The hardware would skip an access past its
+    /// end, by rules that differ between chips.
+    fn raw_base(&self, wave: &Wave, resource: usize, size: usize) -> Outcome<u64> {
+        const ADDS_LANE: u32 = 1 << 23;
+        let [low, high, bytes, flags] = [0, 1, 2, 3].map(|at| wave.scalars[resource + at]);
+        // The stride and the swizzle lie above the 48 bits of the address.
+        if high >> 16 != 0 || flags & ADDS_LANE != 0 {
+            let why = "the buffer is neither scratch nor raw";
+            return fail(FaultKind::UnknownInstruction, None, why);
+        }
+        let offsets = wave.row(self.vector.word(), 0);
+        let end = |lane: usize| i64::from(offsets[lane]) + self.offset + size as i64;
+        if let Some(lane) = each_lane(wave.exec()).find(|&lane| end(lane) > bytes.into()) {
+            let why = format!("an access of {size} bytes is out of bounds of a buffer of {bytes}");
+            return fail(FaultKind::Address, Some(lane), why);
+        }
+        Ok((u64::from(high) << 32 | u64::from(low)) + wave.get(self.scalar, 32, 0))
+    }
+
     pub fn locate(
         &self,
         cx: &mut Context<'_, '_>,
         size: usize,
         access: Access,
     ) -> Outcome<Located> {
-        let addresses = self.of_lanes(cx.wave)?;
+        let addresses = self.of_lanes(cx.wave, size)?;
         let mut hosts = [std::ptr::null_mut(); 64];
         let mut queue = if matches!(self.space, Space::Lds) {
             Queue::Lds

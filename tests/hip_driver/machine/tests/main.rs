@@ -104,6 +104,23 @@ fn an_access_out_of_bounds_names_its_lane() {
 }
 
 #[test]
+fn a_raw_buffer_has_a_base_and_an_end_of_its_own() {
+    let copy = |bytes| {
+        format!(
+            "s_mov_b32 s2, {bytes}; s_mov_b32 s3, 0x27000; s_mov_b32 s4, 128; \
+             buffer_load_dword v2, v1, s[0:3], 0 offen offset:4; s_waitcnt vmcnt(0); \
+             buffer_store_dword v2, v1, s[0:3], s4 offen"
+        )
+    };
+    for chip in CHIPS {
+        let words = launch(chip, &copy(132), 1, 32).unwrap();
+        assert_eq!(words, Vec::from_iter((100..132).chain(101..133)));
+        let found = fault(chip, &copy(128)).map(|fault| (fault.kind, fault.lane));
+        assert_eq!(found, Some((FaultKind::Address, Some(31))));
+    }
+}
+
+#[test]
 fn a_fault_says_where_it_is() {
     let body = "s_lshl_b32 s2, s2, 5; v_add_u32 v1, s2, v1; ds_write_b8 v1, v0";
     let text = launch("gfx942", body, 9, 40).unwrap_err().to_string();
