@@ -3,10 +3,11 @@
 //!
 //! The product then has the members of a group among its rows, and they share that factor's tile.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::{Moved, move_elements};
 use crate::{
-    algebra::{Expr, Index, Names, Node, Parts, Rewriter, Tensor, Var, indices, replaced},
+    algebra::{Expr, Index, Names, Parts, Rewriter, Tensor, Var, replaced},
     program::Stage,
 };
 
@@ -20,38 +21,18 @@ pub fn split_shared_axes(
     let factors = stages.iter().filter_map(factors).flatten();
     let factors: FxHashSet<Tensor> = Parts::of(factors).tensors().cloned().collect();
 
-    // For the old output of each stage that is split, the map that reads it from the new one.
-    let mut views = FxHashMap::<Tensor, Stage>::default();
-    let mut split = Vec::new();
-    for mut stage in stages {
-        if !views.is_empty() && stage.parts().tensors().any(|read| views.contains_key(read)) {
-            stage.rewrite(&mut Rewriter::default().with_rule(|expr| {
-                let Node::Load(tensor, position) = expr.node() else {
-                    return None;
-                };
-                let view = views.get(tensor)?;
-                Some(Rewriter::at(&view.axes, position).expr(&view.values[0]))
-            }));
-        }
-        let output = stage.outputs[0].clone();
-        let found = match stage.is_map() {
+    move_elements(stages, results, |stage| {
+        let output = &stage.outputs[0];
+        let split = match stage.is_map() {
             // A factor that is scaled or cast after it is repeated is computed once for a group.
-            true if factors.contains(&output) && !needed.contains(&output) => {
+            true if factors.contains(output) && !needed.contains(output) => {
                 Split::find(&stage.axes, &stage.values[0], names)
             }
             true => None,
-            false => of_product(&stage, names),
+            false => of_product(stage, names),
         };
-        let Some(found) = found else {
-            split.push(stage);
-            continue;
-        };
-        let (stage, view) = found.apply(stage, names);
-        split.push(stage);
-        split.extend(needed.contains(&output).then(|| view.clone()));
-        views.insert(output, view);
-    }
-    split
+        Some(split?.apply(stage.clone(), names))
+    })
 }
 
 /// Those of a sum of products.
@@ -109,25 +90,17 @@ impl Split {
         Parts::of([&split]).vars.contains(&self.member)
     }
 
-    /// The new stage, and the map that gives the old output. A map has no need of the members.
-    fn apply(&self, stage: Stage, names: &Names) -> (Stage, Stage) {
+    /// A map has no need of the members.
+    fn apply(&self, stage: Stage, names: &Names) -> Moved {
         let new = [self.group.clone(), self.member.clone()];
         let new = &new[..if stage.is_map() { 1 } else { 2 }];
         let axes = replaced(&stage.axes, &self.axis, new);
-        let mut split = Stage::new(names, stage.origin, axes, stage.values, stage.kind);
-        split.rewrite(&mut self.rewriter());
+        let mut stage = Stage::new(names, stage.origin, axes, stage.values, stage.kind);
+        stage.rewrite(&mut self.rewriter());
 
         let (group, member) = Index::from(&self.axis).div_rem(&self.member.extent);
-        let element = split.outputs[0].at(&indices(&split.axes));
-        let view = Stage {
-            outputs: stage.outputs,
-            ..Stage::map(
-                names,
-                stage.origin,
-                stage.axes,
-                Rewriter::at(new, &[group, member]).expr(&element),
-            )
-        };
-        (split, view)
+        let mut at_axis = Rewriter::at(new, &[group, member]);
+        let position = (stage.axes.iter().map(|axis| at_axis.index(&axis.into()))).collect();
+        Moved { stage, position }
     }
 }
