@@ -29,6 +29,7 @@ mod sizes;
 mod streams;
 mod strided;
 mod tile_layout;
+mod tma_store;
 mod width;
 
 #[cfg(test)]

@@ -15,19 +15,18 @@ use super::{
     sizes::div_ceil,
     strided::Strided,
     tile_layout::TileLayout,
+    tma_store,
 };
 use crate::{
-    algebra::{Expr, Opcode, Parts, Scalar, volume},
-    fuse::{Group, Store},
-    program::{Contraction, Side},
+    algebra::{Expr, Opcode, Parts, volume},
+    fuse::Group,
+    program::Side,
 };
 
 /// The threads that multiply together.
 pub const WARPGROUP: i64 = 128;
 /// The rows of one instruction.
 pub const ROWS: i64 = 64;
-/// A warp stores this many rows at a time through shared memory, from one of two buffers.
-pub const STORED_ROWS: i64 = 16;
 
 pub struct Facts {
     pub inputs: [Input; 2],
@@ -68,10 +67,8 @@ impl Config {
         1 + i64::from(self.ping_pong || self.tile[0] > ROWS)
     }
 
-    /// What a warp stores through shared memory at a time.
     pub fn stored_tile(&self) -> TileLayout {
-        let columns = self.tile[1].min(TILE_K_BYTES / 2);
-        TileLayout::swizzled(Scalar::I16, [STORED_ROWS, columns], true)
+        tma_store::stored_tile(self.tile[1])
     }
 }
 
@@ -100,12 +97,9 @@ impl Facts {
             .all(|it| best(it) >= Loader::CpAsync)
     }
 
-    /// How TMA sees each of the stores that it makes.
+    /// How TMA sees each of the stores that it can make.
     pub fn tma_stores(&self, config: &Config) -> Vec<Option<&Strided>> {
-        let tile = config.stored_tile();
-        let fits = |it: &&Strided| it.box_extents([tile.pitch, tile.rows()]).is_some();
-        let results = self.results.iter().map(Option::as_ref);
-        (results.map(|it| it.filter(fits).filter(|_| config.tma_stores))).collect()
+        tma_store::in_boxes(&self.results, config.stored_tile())
     }
 
     fn loaders(&self, config: &Config) -> impl Iterator<Item = Loader> {
@@ -115,10 +109,6 @@ impl Facts {
 
     /// With whichever of multicast and TMA stores apply.
     fn with_options(&self, plain: Config) -> Config {
-        let all = Config {
-            tma_stores: true,
-            ..plain
-        };
         let right = self.layouts(&plain)[1];
         let is_halved = |factor: &Factor| {
             let half = [right.pitch, right.rows() / 2];
@@ -130,19 +120,10 @@ impl Facts {
             multicast: self.rows.is_some_and(is_paired)
                 && self.factors.all[1..].iter().all(is_halved),
             tma_stores: self.is_specialised(&plain)
-                && self.tma_stores(&all).iter().any(Option::is_some),
+                && self.tma_stores(&plain).iter().any(Option::is_some),
             ..plain
         }
     }
-}
-
-/// For each of a group's stores, how TMA would see its result, if it may make it.
-pub(super) fn stored_by_tma(group: &Group, product: &Contraction) -> Vec<Option<Strided>> {
-    /// Each needs a tensor map, which every block writes.
-    const MOST_TMA_STORES: usize = 4;
-    let may_be_late = !group.is_in_place() && group.stores.len() <= MOST_TMA_STORES;
-    let result = |store| as_strided(store, product).filter(|_| may_be_late);
-    group.stores.iter().map(result).collect()
 }
 
 fn epilogue_ops(group: &Group) -> f64 {
@@ -160,15 +141,6 @@ fn epilogue_ops(group: &Group) -> f64 {
     (ops.sum::<usize>() + STORE * group.stores.len()) as f64
 }
 
-fn as_strided(store: &Store, product: &Contraction) -> Option<Strided> {
-    let sides = [&product.columns[..], &product.rows];
-    let strided = Strided::of(&store.tensor, &store.offset, sides, &product.batch)?;
-    let is_plain = store.guard.as_boolean() == Some(true)
-        && store.tensor.element.bytes() == 2
-        && strided.along[0].var.extent.is_multiple_of(8);
-    is_plain.then_some(strided)
-}
-
 impl Kind for Facts {
     type Config = Config;
 
@@ -177,7 +149,7 @@ impl Kind for Facts {
         let factors = Factors::for_matrix_units(product, target)?;
         Some(Self {
             inputs: factors.inputs.filter(|inputs| inputs[0] != Input::F32)?,
-            results: stored_by_tma(group, product),
+            results: tma_store::stored_by_tma(group, product),
             rows: volume(&product.rows).as_constant(),
             epilogue_ops: epilogue_ops(group),
             factors,

@@ -3,14 +3,12 @@
 use drykiln_target::Target;
 
 use super::{Config, Facts, Operands, Role, Units};
-use crate::{
-    algebra::Scalar,
-    schedule::{
-        Family, Loader, Strided, TileLayout,
-        kind::{Refusal, at_most, fits_shared},
-        product::SPARE_BYTES,
-        warpgroup_tile::{ROWS, STORED_ROWS, WARPGROUP},
-    },
+use crate::schedule::{
+    Family, Loader, Strided, TileLayout,
+    kind::{Refusal, at_most, fits_shared},
+    product::SPARE_BYTES,
+    tma_store,
+    warpgroup_tile::{ROWS, WARPGROUP},
 };
 
 /// The rows of a subgroup's instruction, at most.
@@ -21,22 +19,15 @@ const MOST_REGISTERS: i64 = 192;
 const MOST_WMMA_REGISTERS: i64 = 184;
 
 impl Config {
-    /// What a warp stores through shared memory at a time.
     pub fn stored_tile(&self) -> TileLayout {
-        let whole = TileLayout::swizzled(Scalar::I16, [STORED_ROWS, self.head[1]], true);
-        TileLayout::swizzled(Scalar::I16, [STORED_ROWS, whole.pitch], true)
+        tma_store::stored_tile(self.head[1])
     }
 }
 
 impl Facts {
     /// How TMA sees each of the stores that it can make.
     pub fn tma_stores(&self, config: &Config) -> Vec<Option<&Strided>> {
-        let tile = config.stored_tile();
-        let fits = |it: &&Strided| it.box_extents([tile.pitch, tile.rows()]).is_some();
-        self.results
-            .iter()
-            .map(|it| it.as_ref().filter(fits))
-            .collect()
+        tma_store::in_boxes(&self.results, config.stored_tile())
     }
 
     /// Of those that cost the same, the best comes first.

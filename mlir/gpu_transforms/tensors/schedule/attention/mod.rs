@@ -14,7 +14,7 @@ use super::{
     product::{Sizes, describe_loaders},
     sizes::{div_ceil, estimate, next_power_of_two},
     strided::Strided,
-    warpgroup_tile::stored_by_tma,
+    tma_store::stored_by_tma,
 };
 use crate::{
     algebra::{Scalar, Var, volume},
