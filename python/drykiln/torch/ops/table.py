@@ -16,7 +16,7 @@ from torch._ops import HigherOrderOperator, OpOverload, OpOverloadPacket
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
-#: An op of another library, which may not be loaded, goes by its name.
+#: An op that may be missing goes by its name: one of another library, or of only some releases.
 Op: TypeAlias = OpOverload | OpOverloadPacket | HigherOrderOperator | str
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 

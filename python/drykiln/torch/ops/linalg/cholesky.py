@@ -34,7 +34,7 @@ def factor(_: object, a: Tensor, *, upper: bool, check_errors: bool) -> list[Ten
     return [triangle, faults]
 
 
-@lowers(aten.cholesky)
+@lowers("aten::cholesky")
 def checked_factor(out: TensorType, a: Tensor, upper: bool) -> Tensor:
     return factor(out, a, upper=upper, check_errors=True)[0]
 
