@@ -54,7 +54,11 @@ def angle(x: Scalar) -> Scalar:
     if x.dtype.is_complex:
         return function("atan2")(x.imag, x.real)
     x = x if x.dtype.is_floating_point else x.to(torch.float64)
-    return where(is_nan(x), x, (x < 0).to(x.dtype) * math.pi)
+    # Later releases of PyTorch count -0 as negative.
+    with torch.utils._python_dispatch._disable_current_modes():
+        goes_by_sign = bool(torch.tensor(-0.0, device="cpu").angle())
+    is_negative = has_sign(x) if goes_by_sign else x < 0
+    return where(is_nan(x), x, is_negative.to(x.dtype) * math.pi)
 
 
 @elementwise(aten.hypot, prims.hypot)
