@@ -187,6 +187,26 @@ fn instructions_carry_their_source_lines() {
 }
 
 #[test]
+fn a_call_site_need_not_name_a_file() {
+    let nowhere = r#"loc(callsite("mul" at "jit(f)"))"#;
+    for (store, files) in [(nowhere, 0), (r#"loc("model.py":41:5)"#, 1)] {
+        let source = format!(
+            "gpu.module @kernels {{
+               memref.global @seen : memref<f32> = dense<1.0> {nowhere}
+               gpu.func @k(%v: f32 {nowhere}) kernel {{
+                 %x = memref.get_global @seen : memref<f32> {nowhere}
+                 memref.store %v, %x[] : memref<f32> {store}
+                 gpu.return {nowhere}
+               }} {nowhere}
+             }} {nowhere}"
+        );
+        let ptx = ptx(&source);
+        assert_has(&ptx, &["st.global"]);
+        assert_eq!(ptx.matches("\"model.py\"").count(), files);
+    }
+}
+
+#[test]
 fn nvvm_ops_and_inline_assembly_pass_through() {
     let body = r#"%lane = nvvm.read.ptx.sreg.laneid : i32
         %v = llvm.inline_asm "brev.b32 $0, $1;", "=r,r" %lane : (i32) -> i32
